@@ -1,0 +1,17 @@
+"""The `drift` command."""
+
+import sys
+
+
+def main() -> None:
+    """Run the command named in the arguments."""
+    if sys.argv[1:2] == ["capture"] and "--help" not in sys.argv:
+        # The hook runs before every prompt, so it must not wait for the command parser.
+        from drift_pipeline.capture import capture
+
+        capture()
+        return
+
+    from drift_pipeline.cli.app import run_app
+
+    run_app()

@@ -1,0 +1,1 @@
+"""Pairs of rulings or features: evidence, conflicts, prompts and graph export."""

@@ -1,0 +1,1 @@
+"""The optional language model: one interface, its back ends and its questions."""

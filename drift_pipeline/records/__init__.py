@@ -1,0 +1,1 @@
+"""Frozen records that the stages pass to each other. Standard library only."""

@@ -1,0 +1,96 @@
+"""What the mining stages hand on, from marker hits to clusters and their rulings."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["obligation", "craft"]
+
+
+@dataclass(frozen=True, slots=True)
+class Marked:
+    """A prompt that holds at least one marker."""
+
+    prompt_id: str
+    markers: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """A part of a prompt, verbatim, that may carry a standing rule."""
+
+    text: str
+    score: float  # From 0 to 1.
+    rule: str = ""  # The rule in a judge's words, or the signature of the markers hit.
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """The reading of one prompt. Every prompt has one."""
+
+    prompt_id: str
+    correction: bool
+    correction_score: float
+    clauses: tuple[Clause, ...] = ()
+    judged: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """One prompt of a cluster, with the words that carry the rule."""
+
+    prompt_id: str
+    quote: str
+    score: float  # How clearly the quote carries this rule, from 0 to 1.
+    correction: bool  # Otherwise a reminder, given ahead of the work.
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """One standing rule and the prompts that repeat it, earliest first."""
+
+    id: str
+    text: str
+    kind: Kind
+    confidence: float
+    evidence: tuple[Evidence, ...]
+    entry: str = ""  # The catalogue entry that it is, if any.
+    judged: bool = False
+    decision: str = ""  # The user's standing decision on it, if any.
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A ruling that says the same as a cluster, or the opposite."""
+
+    cluster_id: str
+    ruling_id: str
+    relation: Literal["same", "opposite"]
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Routine:
+    """A longer plain command, said often enough to be worth a slash command."""
+
+    text: str
+    prompts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Danger:
+    """A correction that matters even when said once."""
+
+    prompt_id: str
+    topic: Literal["secrets", "lost-data", "bypassed-checks"]
+    quote: str
+
+
+# Findings at least this sure open the report; docs/quality.md gives the share that is real.
+CONFIDENT = 0.6
+
+
+def make_cluster_id(earliest: Evidence) -> str:
+    """Hash a cluster's earliest prompt and sentence, which later prompts do not change."""
+    content = f"{earliest.prompt_id}\n{earliest.quote}".encode("utf-8", "replace")
+    return "f-" + hashlib.sha256(content).hexdigest()[:8]

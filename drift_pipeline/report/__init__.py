@@ -1,0 +1,1 @@
+"""One report model, and its Markdown, HTML and JSON views."""

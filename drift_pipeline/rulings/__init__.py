@@ -1,0 +1,1 @@
+"""The rules already written: the rulings index, rule files and what enforces them."""

@@ -1,0 +1,76 @@
+"""Settings: flags beat the environment, which beats drift.toml.
+
+Credentials are not settings. They are read from the environment where they are used, so they
+never reach run config, the UI or a saved file.
+"""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from drift_pipeline.errors import DriftError, UsageError
+from drift_pipeline.files import decode_text
+from drift_pipeline.home import Home
+from drift_pipeline.settings.judge import JudgeSettings
+from drift_pipeline.settings.mining import MiningSettings
+from drift_pipeline.settings.pairs import PairSettings
+from drift_pipeline.settings.report import ReportSettings
+from drift_pipeline.settings.rulings import RulingSettings
+from drift_pipeline.settings.section import Section
+from drift_pipeline.settings.sessions import SessionSettings
+from drift_pipeline.settings.sources import SourceSettings
+from drift_pipeline.settings.triage import TriageSettings
+
+Flags = Mapping[str, Any]
+
+_VARIABLES = {"RULINGS_DIR": "rulings.rulings_dir"}
+
+
+class Settings(Section):
+    """Every table of drift.toml."""
+
+    sources: SourceSettings = Field(default_factory=SourceSettings)
+    rulings: RulingSettings = Field(default_factory=RulingSettings)
+    mining: MiningSettings = Field(default_factory=MiningSettings)
+    judge: JudgeSettings = Field(default_factory=JudgeSettings)
+    triage: TriageSettings = Field(default_factory=TriageSettings)
+    sessions: SessionSettings = Field(default_factory=SessionSettings)
+    pairs: PairSettings = Field(default_factory=PairSettings)
+    report: ReportSettings = Field(default_factory=ReportSettings)
+
+
+def _describe(error: ValidationError) -> str:
+    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+
+
+def _read_file(home: Home) -> Settings:
+    if not home.settings.exists():
+        return Settings()
+    try:
+        return Settings.model_validate(tomllib.loads(decode_text(home.settings.read_bytes())))
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise DriftError(f"Cannot read {home.settings}: {error}. Mend or remove it.") from error
+    except ValidationError as error:
+        raise DriftError(f"Wrong setting in {home.settings}: {_describe(error)}.") from error
+
+
+def apply_flags(settings: Settings, flags: Flags) -> Settings:
+    """Override settings by dotted key, such as `mining.method`. A value of None is not given."""
+    tables = settings.model_dump()
+    for key, value in flags.items():
+        if value is not None:
+            table, name = key.split(".")
+            tables[table][name] = value
+    try:
+        return Settings.model_validate(tables)
+    except ValidationError as error:
+        raise UsageError(f"Wrong option: {_describe(error)}.") from error
+
+
+def load_settings(home: Home, flags: Flags | None = None) -> Settings:
+    """Resolve drift.toml, the environment and flags."""
+    variables = {key: os.environ.get(name) or None for name, key in _VARIABLES.items()}
+    return apply_flags(apply_flags(_read_file(home), variables), flags or {})

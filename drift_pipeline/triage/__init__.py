@@ -1,0 +1,1 @@
+"""Verdicts on findings, the decisions of the user, and writing approved rules."""
