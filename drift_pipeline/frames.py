@@ -43,7 +43,6 @@ def _arrow_type(annotation: Any) -> pa.DataType:
     return _SCALARS[annotation]
 
 
-@cache
 def schema_of(kind: Any) -> pa.Schema:
     """Return the columns of a record class."""
     hints = typing.get_type_hints(kind)

@@ -22,4 +22,4 @@ class MiningSettings(Section):
         "no xdist",
         "hardcod",
     )
-    min_overlap: int = Field(2, ge=1)
+    min_overlap: int = Field(default=2, ge=1)

@@ -11,5 +11,5 @@ class SessionSettings(Section):
     """How session drift is found."""
 
     method: Literal["learned", "cosine"] = "learned"
-    threshold: float = Field(0.35, ge=-1, le=1)
-    run_length: int = Field(3, ge=1)
+    threshold: float = Field(default=0.35, ge=-1, le=1)
+    run_length: int = Field(default=3, ge=1)

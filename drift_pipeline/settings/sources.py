@@ -13,7 +13,7 @@ class SourceSettings(Section):
     claude_history: AbsolutePath | None = None
     kimi_dir: AbsolutePath | None = None
     kg: bool = True
-    kg_limit: int = Field(5000, ge=1)
+    kg_limit: int = Field(default=5000, ge=1)
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     mask: tuple[str, ...] = ()
