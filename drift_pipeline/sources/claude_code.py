@@ -1,0 +1,86 @@
+"""Claude Code: its prompt history, and where its files are."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from drift_pipeline.sources.fields import Json, as_name, as_object, as_text, has_keys
+from drift_pipeline.sources.reader import (
+    UNKNOWN_SHAPE,
+    Format,
+    NamedPlaces,
+    Place,
+    Sighting,
+    Skip,
+    Source,
+    UnreadableError,
+    agent_folder,
+)
+from drift_pipeline.sources.reading import Reading
+from drift_pipeline.sources.streams import read_text
+from drift_pipeline.sources.times import parse_time
+from drift_pipeline.sources.wrappers import unwrap_input
+
+_PASTE = re.compile(r"\[Pasted text #(\d+)(?: \+\d+ lines?)?\]")
+
+
+def claude_folder() -> Path:
+    return agent_folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _read_paste(paste: Json, folder: Path) -> str:
+    name = as_text(paste.get("contentHash"))
+    if "content" in paste or not name.isalnum():
+        return as_text(paste.get("content"))
+    try:
+        return read_text(folder / "paste-cache" / f"{name}.txt")
+    except (OSError, UnreadableError):
+        return ""  # Deleted with the transcripts; the placeholder stays.
+
+
+def _expand_pastes(typed: str, pastes: Json, folder: Path) -> str:
+    return _PASTE.sub(lambda m: _read_paste(as_object(pastes.get(m[1])), folder) or m[0], typed)
+
+
+def _read_history(reading: Reading) -> Iterator[Sighting | Skip]:
+    for line, row in reading.objects():
+        display = row.get("display")
+        typed = unwrap_input(display, line) if isinstance(display, str) else None
+        if not isinstance(typed, str):
+            yield typed or Skip(UNKNOWN_SHAPE, line)
+            continue
+        ts, session = parse_time(row.get("timestamp")), as_name(row.get("sessionId"))
+        cwd = as_text(row.get("project"))
+        yield Sighting(
+            text=_expand_pastes(typed, as_object(row.get("pastedContents")), reading.path.parent),
+            line=line,
+            ts=ts,
+            # Of the text as displayed, which stays the same when its pastes are deleted.
+            key=f"{session}\n{cwd}\n{ts.isoformat()}\n{typed}" if ts else "",
+            session=session,
+            cwd=cwd,
+        )
+
+
+def _history_places(settings: NamedPlaces) -> list[Place]:
+    return [] if settings.claude_history else [Place(claude_folder(), "history.jsonl")]
+
+
+HISTORY = Format(
+    name="claude_code.history",
+    detect=lambda _path, head: (
+        has_keys(head, "display")
+        and any(has_keys(head, key) for key in ("timestamp", "pastedContents", "project"))
+    ),
+    read=_read_history,
+    places=_history_places,
+    resumable=True,
+)
+
+SOURCE = Source(
+    name="claude_code",
+    description="One row per prompt typed to Claude Code: transcripts, history file and hook.",
+    formats=(HISTORY,),
+    agent="claude_code",
+    retention_days=30,
+)

@@ -1,0 +1,90 @@
+"""Turns files: the product's own exchange format, a JSON object a line."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from drift_pipeline.records.prompts import Prompt
+from drift_pipeline.sources.fields import Json, as_name, as_text, has_keys
+from drift_pipeline.sources.reader import EMPTY, UNKNOWN_SHAPE, Format, Sighting, Skip, Source
+from drift_pipeline.sources.reading import Reading, parse_json
+from drift_pipeline.sources.times import parse_time
+
+_PATH = re.compile(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]")
+_FLAT_START = re.compile(r'[\s\[]*\{[^{\[]*"text"\s*:\s*"')
+
+
+def _detect(_path: Path, head: str) -> bool:
+    # Many formats have a "text" somewhere inside; a turn has it at the top.
+    if not has_keys(head, "text"):
+        return False
+    for line in head.split("\n", 50)[:50]:
+        try:
+            record = parse_json(line)
+        except ValueError:
+            continue
+        if isinstance(record, dict) and isinstance(record.get("text"), str):
+            # The parts of messages, which some agents keep a file each, look much like turns.
+            return record.get("type") not in ("text", "reasoning")
+    return bool(_FLAT_START.match(head)) and not has_keys(head, "messageID")
+
+
+def _sight(row: Json, line: int) -> Sighting | Skip:
+    if not isinstance(row.get("text"), str):
+        return Skip(EMPTY if "text" in row else UNKNOWN_SHAPE, line)
+    given, session, project = (as_name(row.get(name)) for name in ("id", "session", "project"))
+    ts, turn = parse_time(row.get("ts")), as_name(row.get("turn"))
+    is_path = bool(_PATH.match(project))
+    # Ids such as "p1" recur in unrelated files, so the id alone does not identify a record.
+    identity = (given, project, session, turn, ts.isoformat() if ts else row["text"].strip())
+    return Sighting(
+        text=row["text"],
+        line=line,
+        ts=ts,
+        approximate=row.get("approximate") is True,
+        key="\n".join(identity) if given else "",
+        id=given,
+        session=session,
+        turn=int(turn) if turn.isdecimal() and len(turn) < 10 else None,
+        cwd=as_text(row.get("cwd")) or (project if is_path else ""),
+        project="" if is_path else project,
+        agent=as_name(row.get("agent")),
+        assistant=as_text(row.get("assistant")),
+        channel="id" if given else "",
+        person=as_name(row.get("person")),
+    )
+
+
+def _read(reading: Reading) -> Iterator[Sighting | Skip]:
+    for line, row in reading.objects():
+        if row.get("ts") not in (None, "", 0) and parse_time(row["ts"]) is None:
+            reading.warn(line, "a time that is not ISO 8601, seconds or milliseconds was ignored")
+        yield _sight(row, line)
+
+
+def format_turn(prompt: Prompt) -> str:
+    """Write a prompt as one line that reads back the same. ASCII, so inert in any terminal."""
+    optional = {
+        "approximate": prompt.approximate,
+        "agent": prompt.agent,
+        "cwd": prompt.project_path,
+        "person": prompt.person,
+    }
+    turn = {
+        "id": prompt.id,
+        "project": prompt.project,
+        "session": prompt.session,
+        "turn": prompt.turn,
+        "ts": prompt.ts.isoformat().replace("+00:00", "Z"),
+        "text": prompt.text,
+        "assistant": prompt.assistant,
+    }
+    return json.dumps(turn | {name: value for name, value in optional.items() if value})
+
+
+SOURCE = Source(
+    name="turns",
+    description="One row per prompt in the turns files named with --history.",
+    formats=(Format("turns", _detect, _read, resumable=True),),
+)
