@@ -27,6 +27,10 @@ class Rate:
     repeats: int
     prompts: int
 
+    @property
+    def per_100(self) -> float:
+        return 100 * self.repeats / self.prompts if self.prompts else 0.0
+
 
 @dataclass(frozen=True, slots=True)
 class Effect:
@@ -35,6 +39,22 @@ class Effect:
     before: Rate
     after: Rate
     verdict: Literal["worked", "did-not-work", "too-early"]
+    # The low and high ends of each side's 90% interval, per 100 prompts.
+    before_interval: tuple[float, ...] = (0.0, 100.0)
+    after_interval: tuple[float, ...] = (0.0, 100.0)
+
+
+@dataclass(frozen=True, slots=True)
+class ScopeGrade:
+    """How a finding stands for one agent in one project."""
+
+    project: str
+    agent: str
+    repeats: int
+    grade: Grade
+    cause: Cause
+    ruling_id: str | None = None
+    uncertain: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +71,7 @@ class Finding:
     ruling: Ruling | None = None
     cause_uncertain: bool = False
     trend: Trend = "steady"
-    rates: tuple[Rate, ...] = ()
+    rates: tuple[Rate, ...] = ()  # For each quarter in which its projects have prompts.
     effect: Effect | None = None
     sessions: int = 0
     people: int = 1
@@ -59,3 +79,7 @@ class Finding:
     agents: tuple[str, ...] = ()
     judged: bool = False
     decision: str = ""
+    entry: str = ""  # The catalogue entry that it is, if any.
+    scopes: tuple[ScopeGrade, ...] = ()  # The worst first; it gives `grade` and `cause`.
+    weekly_rates: tuple[Rate, ...] = ()  # Only for a short history.
+    settled: bool = False  # Written down and not said since, or long resolved: nothing to do.
