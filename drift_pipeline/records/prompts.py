@@ -1,7 +1,20 @@
 """Prompts, and the account of how they were read."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+GRAPH_SOURCE = "knowledge_graph"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def to_microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_microseconds(ts_us: int) -> datetime:
+    return _EPOCH + ts_us * _MICROSECOND
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +40,36 @@ class Prompt:
     person: str = ""  # Set for prompts merged from someone else's archive.
 
 
+class Copy(NamedTuple):
+    """One masked copy of a prompt, as the archive holds it. A prompt has one or several."""
+
+    source: str
+    file: str
+    key: str  # Copies with one source and key are the same record.
+    channel: str  # A prompt has at most one record in each channel.
+    words: str  # A hash of the text, blind to spacing and to the user's own patterns to mask.
+    text: str
+    ts_us: int
+    approximate: bool = False
+    given_id: str = ""
+    agent: str = ""
+    project: str = ""
+    project_path: str = ""
+    repository: str = ""  # The main checkout, of which `project_path` may be a worktree.
+    cwd: str = ""
+    session: str = ""
+    turn: int | None = None
+    assistant: str = ""
+    line: int = 0
+    person: str = ""
+    first_seen_us: int = 0
+    forgotten: bool = False  # Only enough is left to know the prompt if it comes again.
+
+    @property
+    def paths(self) -> tuple[str, str, str]:
+        return self.cwd, self.project_path, self.repository
+
+
 @dataclass(frozen=True, slots=True)
 class Tally:
     """A count with its reason."""
@@ -45,3 +88,11 @@ class SourceAccount:
     kept: int
     duplicates: int
     skipped: tuple[Tally, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class SourceProblems:
+    """What went wrong with a source's files when they were last read."""
+
+    warnings: tuple[str, ...]
+    unknown_shapes: dict[str, tuple[str, ...]]  # By source: files with records and no prompts.
