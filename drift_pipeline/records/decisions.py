@@ -1,8 +1,15 @@
 """What triage proposes and what the user decides."""
 
+import hashlib
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
+
+Outcome = Literal["promote", "reject", "needs_human", "contradicts"]
+# `written`: the user pointed to a ruling. `enforce`: a deny permission was added.
+# `keep`: the written rule stays as it is, without the permission that was offered.
+Action = Literal["accept", "reject", "defer", "merge", "written", "enforce", "keep"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,7 +17,7 @@ class Verdict:
     """The outcome of triage for one candidate."""
 
     id: str
-    verdict: Literal["promote", "reject", "needs_human", "contradicts"]
+    verdict: Outcome
     confidence: float
     reason: str
     conflicts_with: str | None = None
@@ -21,8 +28,43 @@ class Decision:
     """A choice of the user. It attaches to the evidence, so it outlives the finding's id."""
 
     finding_id: str
-    action: Literal["accept", "reject", "defer", "merge", "written"]
+    action: Action
     at: datetime
     text: str
-    prompts: tuple[str, ...]
-    quotes: tuple[str, ...]
+    prompts: tuple[str, ...]  # Earliest first.
+    quotes: tuple[str, ...]  # One for each prompt.
+    id: str = ""  # Given by the archive.
+    absorbed: tuple[int, ...] = ()  # In a merge, the places in `prompts` of the absorbed finding.
+    rule_key: str = ""  # The `wording_key` of the rule written or pointed to.
+    ruling_id: str = ""
+    file: str = ""
+    pending: bool = False  # Its files are being written, or the command writing them was killed.
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What it takes to revert the change to one file.
+
+    The written lines come from prompts, which can be forgotten, so only their digests are kept.
+    """
+
+    path: str
+    before: str  # The file's digest; empty if the change made the file.
+    after: str
+    start: int  # The change as one splice of the file's text.
+    length: int
+    removed: str
+    lines: tuple[str, ...] = ()  # Digests of the lines that hold the rule, to find them again.
+    replaced: tuple[str, ...] = ()  # The lines whose place they took.
+    permission: str = ""  # For a settings file, the deny permission that was added.
+    folders: int = 0  # How many of the folders above the file were made for it.
+
+
+def split_words(text: str) -> list[str]:
+    """Return the words of a text, without case, punctuation or Markdown."""
+    return re.findall(r"[\u2e80-\u9fff]|[^\W_\u2e80-\u9fff]+[+#]*", text.casefold())
+
+
+def wording_key(text: str) -> str:
+    """Hash a text's words, so that a rule is recognised however its file sets it."""
+    return hashlib.sha256(" ".join(split_words(text)).encode("utf-8", "replace")).hexdigest()[:16]
