@@ -1,0 +1,95 @@
+"""Figures that compare one stretch of the history with another."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from datetime import UTC, datetime
+
+from drift_pipeline.mining.timeline import day_of, name_period
+from drift_pipeline.quarters import Quarter
+from drift_pipeline.records.decisions import Decision
+from drift_pipeline.records.findings import Rate
+from drift_pipeline.records.prompts import Prompt
+from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.records.sessions import SessionDrift
+from drift_pipeline.report.parts import Changes, Entry, Period, Turning
+
+_CLEAR_Z = 1.96
+
+
+def rate_corrections(
+    prompts: Sequence[Prompt], corrections: Set[str], weekly: bool
+) -> tuple[Rate, ...]:
+    """Count the corrections among the prompts of each week or quarter that has any."""
+    totals = Counter(name_period(day_of(p), weekly) for p in prompts)
+    found = Counter(name_period(day_of(p), weekly) for p in prompts if p.id in corrections)
+    return tuple(Rate(period, found[period], totals[period]) for period in sorted(totals))
+
+
+def find_changes(
+    period: Period,
+    entries: Sequence[Entry],
+    prompts: Mapping[str, Prompt],
+    rulings: Sequence[Ruling],
+    decisions: Sequence[Decision],
+) -> Changes | None:
+    """Say what happened since the last review, from the evidence, so that reruns agree.
+
+    Without a review in the period, compare with its start, or with that of the latest quarter.
+    """
+    if not prompts:
+        return None
+    times = [prompt.ts for prompt in prompts.values()]
+    reviews = [d.at for d in decisions if d.at <= period.until and period.holds(d.at)]
+    since: datetime = max(reviews, default=period.start or Quarter.of(max(times)).start)
+    if min(times) >= since:
+        return None
+    new, repeated = [], []
+    for entry in entries:
+        later = sum(prompts[item.prompt_id].ts >= since for item in entry.finding.evidence)
+        if not entry.confident or not later:
+            continue
+        if entry.total - later < 2:
+            new.append(entry.finding.id)
+        else:
+            repeated.append((entry.finding.id, later))
+    day = since.astimezone(UTC).date()
+    return Changes(
+        since=day,
+        reviewed=bool(reviews),
+        prompts=sum(time >= since for time in times),
+        rulings=sum(ruling.date is not None and ruling.date >= day for ruling in rulings),
+        new=tuple(new),
+        repeated=tuple(sorted(repeated, key=lambda pair: -pair[1])),
+    )
+
+
+def compare_turning(sessions: Sequence[SessionDrift], corrections: Set[str]) -> Turning | None:
+    """Compare corrections before and after the turning point, each session with itself.
+
+    The test is Cochran-Mantel-Haenszel. An opening prompt has nothing to correct, and is left out.
+    """
+    before: list[bool] = []
+    after: list[bool] = []
+    excess = variance = 0.0
+    for session in sessions:
+        if session.drifted_at is None:
+            continue
+        turn = session.prompts.index(session.drifted_at)
+        flags = [prompt in corrections for prompt in session.prompts]
+        early, late = flags[1:turn], flags[turn:]
+        before += early
+        after += late
+        if early:
+            size = len(early) + len(late)
+            share = (sum(early) + sum(late)) / size
+            excess += sum(late) - share * len(late)
+            variance += len(early) * len(late) * share * (1 - share) / (size - 1)
+    if not before:
+        return None
+    z = max(0.0, abs(excess) - 0.5) / math.sqrt(variance) if variance else 0.0
+    return Turning(
+        Rate("before", sum(before), len(before)),
+        Rate("after", sum(after), len(after)),
+        "unclear" if z < _CLEAR_Z else "more" if excess > 0 else "fewer",
+    )

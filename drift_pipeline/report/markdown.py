@@ -1,0 +1,260 @@
+"""The report as Markdown."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from drift_pipeline.inert import one_line
+from drift_pipeline.records.pairs import Conflict
+from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.report import sentences
+from drift_pipeline.report.parts import Entry, Report
+from drift_pipeline.report.sentences import MOST_CONFIDENT, MOST_LISTED, MOST_POSSIBLE, tell_rest
+from drift_pipeline.report.steps import name_command, name_remedy
+from drift_pipeline.report.wording import (
+    EFFECT_CAVEAT,
+    GRADES,
+    KINDS,
+    TOPICS,
+    VERDICTS,
+    count,
+    tell_empty,
+)
+
+_LONGEST_QUOTE = 600
+_MOST_RATES = 8
+# What some renderer would act on: markup, entities, templates, maths, emoji codes and bare links.
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~{}#$@^]|(?<![^\W_])_|_(?![^\W_])|:\S|www\.|^\W|^\d+[.)]", re.I)
+
+# Each function yields blocks, which are set apart by blank lines.
+Blocks = Iterator[str]
+
+
+def _code(text: str) -> str:
+    """Set a text as a code span that nothing in it can close."""
+    line = one_line(text, _LONGEST_QUOTE)
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    padding = " " if "`" in line else ""
+    return f"{fence}{padding}{line}{padding}{fence}" if line else ""
+
+
+def _text(text: str) -> str:
+    """Leave plain words as they are, and set any others as code."""
+    line = one_line(text, _LONGEST_QUOTE)
+    return _code(line) if _MARKUP.search(line) else line
+
+
+def _bullets(lines: Sequence[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines if line)
+
+
+def _cite(ruling: Ruling) -> str:
+    facts = [
+        _code(f"{ruling.file}:{ruling.line}") if ruling.file else "",
+        f"written {ruling.date}" if ruling.date else "undated",
+        f"enforced by {_text(ruling.mechanism)}"
+        if ruling.mechanism and ruling.status == "enforced"
+        else "",
+    ]
+    return f"{_text(ruling.id)} {_code(ruling.text)} ({', '.join(filter(None, facts))})"
+
+
+def _list_scopes(entry: Entry) -> str:
+    finding = entry.finding
+    if len({scope.cause for scope in finding.scopes}) < 2:
+        names = ", ".join(map(_text, (*finding.projects, *finding.agents)))
+        return names and f"Where: {names}"
+    return "Where: " + "; ".join(
+        f"{_text(' with '.join(filter(None, (s.project, s.agent))) or 'no project')}: {s.cause}"
+        for s in finding.scopes[:MOST_LISTED]
+    )
+
+
+def _describe_entry(entry: Entry, report: Report) -> Blocks:
+    finding, verdict = entry.finding, entry.verdict
+    yield f"### {_text(finding.text)}"
+    yield (
+        f"`{finding.id}` · {finding.grade} · {'confident' if entry.confident else 'possible'} "
+        f"({finding.confidence:.2f}) · {finding.kind} ({KINDS[finding.kind]})"
+    )
+    rates = (finding.weekly_rates or finding.rates)[-_MOST_RATES:]
+    unit = "week" if finding.weekly_rates else "quarter"
+    effect = sentences.tell_effect(finding)
+    yield _bullets(
+        [
+            f"{sentences.tell_counts(entry, report)} {sentences.tell_weakness(entry)}".strip(),
+            f"Cause: {finding.cause}, {sentences.tell_cause(finding)}. "
+            f"**{name_remedy(finding)}**: `{name_command(finding)}`",
+            f"Ruling: {_cite(finding.ruling)}" if finding.ruling else "",
+            f"{VERDICTS[finding.effect.verdict]}: {effect}" if finding.effect and effect else "",
+            f"Trend: {finding.trend}. Per 100 prompts by {unit}: {sentences.tell_rates(rates)}",
+            _list_scopes(entry),
+            f"Triage: {verdict.verdict} ({verdict.confidence:.2f}). {_text(verdict.reason)}"
+            if verdict and verdict.verdict != "needs_human"
+            else "",
+        ]
+    )
+    for quote in entry.quotes:
+        yield f"> {_code(quote.text)} ({sentences.tell_origin(quote)})"
+
+
+def _open(report: Report) -> Blocks:
+    if changes := report.changes:
+        texts = {entry.finding.id: _text(entry.finding.text) for entry in report.entries}
+        lines = [f"New: {texts[key]}" for key in changes.new]
+        lines += [f"{count(times, 'more time')}: {texts[key]}" for key, times in changes.repeated]
+        told = f"**{sentences.title_changes(changes)}.** {sentences.tell_changes(changes)}"
+        yield told
+        if changes.reviewed:
+            yield _bullets(lines[:5])
+    yield "## Do next"
+    yield (
+        "\n".join(
+            f"{number}. **{step.action}**{step.subject and ': '}{_text(step.subject)}  \n"
+            f"   {step.reason} {_code(step.command)}".rstrip()
+            for number, step in enumerate(report.steps, start=1)
+        )
+        or "Nothing needs doing."
+    )
+
+
+def _describe_findings(report: Report) -> Blocks:
+    confident, possible = report.confident, report.possible
+    if not report.entries:
+        yield "No rule was repeated in this period."
+        return
+    # With nothing confident, as with markers, the grades would be empty: fill them with the rest.
+    graded = confident[:MOST_CONFIDENT] or possible[:MOST_POSSIBLE]
+    if not confident:
+        yield f"**Every finding below is only possible.** {sentences.tell_doubt(report)}"
+    for grade, meaning in GRADES.items():
+        entries = [entry for entry in graded if entry.finding.grade == grade]
+        yield f"## {grade}"
+        yield meaning if entries else f"{meaning} None{' that is confident' * bool(confident)}."
+        for entry in entries:
+            yield from _describe_entry(entry, report)
+    yield tell_rest(confident or possible, len(graded))
+    if any(sentences.tell_effect(entry.finding) for entry in report.entries):
+        yield f"*{EFFECT_CAVEAT}*"
+
+
+def _describe_possible(report: Report) -> Blocks:
+    if report.confident and (possible := report.possible):
+        yield "## Possible findings"
+        yield sentences.tell_doubt(report)
+        for entry in possible[:MOST_POSSIBLE]:
+            yield from _describe_entry(entry, report)
+        yield tell_rest(possible, MOST_POSSIBLE)
+
+
+def _list_apart(title: str, lead: str, lines: Sequence[str]) -> Blocks:
+    if lines:
+        yield from (f"## {title}", lead, _bullets(lines[:MOST_LISTED]))
+        yield tell_rest(lines, MOST_LISTED)
+
+
+def _describe_pair(pair: Conflict) -> str:
+    touched = f"Touched by {count(pair.corrections, 'correction')}." if pair.corrections else ""
+    lead = f"{_text(pair.reason)} {touched}".strip() or "Two rules:"
+    return f"{lead}\n  - {_cite(pair.a)}\n  - {_cite(pair.b)}"
+
+
+def _describe_lists(report: Report) -> Blocks:
+    yield from _list_apart(
+        "Routines",
+        "Plain commands, not rules. Each is said often enough to be worth a slash command.",
+        [f"{count(len(r.prompts), 'time')} {_code(r.text)}" for r in report.routines],
+    )
+    yield from _list_apart(
+        "Rule conflicts",
+        "The agent gets corrected whichever of the two it follows.",
+        [_describe_pair(pair) for pair in report.conflicts],
+    )
+    yield from _list_apart(
+        "Duplicate rules",
+        "One of each pair is enough.",
+        [_describe_pair(pair) for pair in report.duplicates],
+    )
+
+
+def _describe_time(report: Report) -> Blocks:
+    weekly = report.weekly_correction_rates
+    yield "## Corrections over time"
+    yield "\n".join(
+        [
+            f"| {'Week of' if weekly else 'Quarter'} | Prompts | Corrections | Per 100 |",
+            "|---|--:|--:|--:|",
+            *(
+                f"| {rate.period} | {rate.prompts:,} | {rate.repeats:,} | {rate.per_100:.1f} |"
+                for rate in weekly or report.correction_rates
+            ),
+        ]
+    )
+    if report.sessions:
+        yield "## Session drift"
+        yield sentences.tell_sessions(report)
+        yield _bullets(
+            [
+                f"{s.started.date()} {_text(s.project)} {_code(s.id)}: at turn "
+                f"{s.prompts.index(s.drifted_at) + 1} of {len(s.prompts)}"
+                for s in report.drifted[:5]
+                if s.drifted_at
+            ]
+        )
+
+
+def _account(report: Report) -> Blocks:
+    if report.warnings:
+        yield "## Warnings"
+        yield _bullets([_text(warning) for warning in report.warnings])
+    yield "## What was read"
+    yield sentences.tell_method(report)
+    if not report.accounts:
+        return
+    yield "For the whole archive, read = kept + duplicates + skipped."
+    yield "\n".join(
+        [
+            "| Source | Files | Read | Kept | Duplicates | Skipped |",
+            "|---|--:|--:|--:|--:|--:|",
+            *(
+                f"| {source} | {' | '.join(f'{number:,}' for number in numbers)} |"
+                for source, numbers in sentences.tabulate_accounts(report.accounts)
+            ),
+        ]
+    )
+    yield _bullets(
+        [
+            f"Skipped in {account.source}: "
+            + "; ".join(f"{row.count:,} {_text(row.reason)}" for row in account.skipped)
+            for account in report.accounts
+            if account.skipped
+        ]
+    )
+
+
+def _describe(report: Report) -> Blocks:
+    yield f"# Ruling drift: {report.period.label}"
+    if not report.counts.prompts:
+        yield tell_empty(report.period.label, report.counts.prompts_to_date)
+    else:
+        yield sentences.tell_scope(report)
+        if report.shared:
+            yield "Quotes, paths and project names are left out, for sharing."
+        yield from _open(report)
+        yield from _describe_findings(report)
+        yield from _list_apart(
+            "Dangers",
+            "Corrections that matter even when said once.",
+            [
+                f"**{TOPICS[a.topic]}** {_code(a.quote.text)} ({sentences.tell_origin(a.quote)})"
+                for a in report.alarms
+            ],
+        )
+        yield from _describe_possible(report)
+        yield from _describe_lists(report)
+        yield from _describe_time(report)
+    yield from _account(report)
+
+
+def render_markdown(report: Report) -> str:
+    """Write the report so that nothing from a prompt or a rule file acts as markup."""
+    return "\n\n".join(filter(None, _describe(report))) + "\n"

@@ -1,0 +1,175 @@
+"""The report and its parts: all that the Markdown, HTML and JSON views show."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import Literal
+
+from drift_pipeline.quarters import Quarter
+from drift_pipeline.records.decisions import Verdict
+from drift_pipeline.records.findings import Finding, Rate
+from drift_pipeline.records.mining import CONFIDENT, Routine
+from drift_pipeline.records.pairs import Conflict
+from drift_pipeline.records.prompts import SourceAccount
+from drift_pipeline.records.sessions import SessionDrift
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """What a report covers: a quarter, the time since a day, or else the whole history."""
+
+    until: datetime  # Now, or the end of a closed quarter.
+    quarter: Quarter | None = None
+    since: date | None = None
+
+    @property
+    def start(self) -> datetime | None:
+        starts = [self.quarter.start] if self.quarter else []
+        if self.since:
+            starts.append(datetime(self.since.year, self.since.month, self.since.day, tzinfo=UTC))
+        return max(starts, default=None)
+
+    @property
+    def last_day(self) -> date:
+        end = min(self.until, self.quarter.end) if self.quarter else self.until
+        return (end.astimezone(UTC) - timedelta(microseconds=1)).date()
+
+    @property
+    def label(self) -> str:
+        parts = [str(self.quarter or ""), f"since {self.since}" if self.since else ""]
+        return " ".join(filter(None, parts)) or "whole history"
+
+    def holds(self, moment: datetime) -> bool:
+        start = self.start
+        return start is None or moment >= start
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """Words of the user's, verbatim, and where they were said."""
+
+    prompt_id: str
+    text: str
+    day: date
+    approximate: bool
+    source: str
+    project: str
+    correction: bool
+    weak: bool  # The agent turn that it answers is unknown.
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A finding as the report shows it. Counts are to date, but for `count`."""
+
+    finding: Finding
+    count: int  # In the period.
+    weak: int  # Prompts without their agent turn.
+    first: date
+    last: date
+    quotes: tuple[Quote, ...]
+    verdict: Verdict | None
+
+    @property
+    def confident(self) -> bool:
+        return self.finding.confidence >= CONFIDENT
+
+    @property
+    def total(self) -> int:
+        return len(self.finding.evidence)
+
+    @property
+    def corrections(self) -> int:
+        return sum(evidence.correction for evidence in self.finding.evidence)
+
+    @property
+    def promoted(self) -> bool:
+        return self.verdict is not None and self.verdict.verdict == "promote"
+
+
+@dataclass(frozen=True, slots=True)
+class Alarm:
+    """A correction that matters even when said once."""
+
+    topic: str
+    quote: Quote
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """Something to do next. Only `subject` may hold the user's words."""
+
+    action: str
+    subject: str
+    reason: str
+    command: str
+    target: str  # A finding's id, or the name of a section.
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """What happened since the last review, or else since the period or latest quarter began."""
+
+    since: date
+    reviewed: bool
+    prompts: int
+    rulings: int  # Written since.
+    new: tuple[str, ...]  # Confident findings that were not yet a repeat.
+    repeated: tuple[tuple[str, int], ...]  # The other confident ones, with their further repeats.
+
+
+@dataclass(frozen=True, slots=True)
+class Turning:
+    """Corrections on each side of the turning point, in the sessions that drifted."""
+
+    before: Rate
+    after: Rate
+    verdict: Literal["more", "fewer", "unclear"]
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """Totals for the period."""
+
+    prompts: int
+    prompts_to_date: int
+    marker_prompts: int
+    judged_prompts: int
+    projects: int
+    rulings: int
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """One period's report."""
+
+    period: Period
+    method: str
+    judge: str
+    counts: Counts
+    entries: tuple[Entry, ...]  # Ranked.
+    corrections: tuple[str, ...]
+    correction_rates: tuple[Rate, ...]  # By quarter, to date.
+    weekly_correction_rates: tuple[Rate, ...]  # Only for a short history.
+    changes: Changes | None
+    alarms: tuple[Alarm, ...]  # Latest first.
+    routines: tuple[Routine, ...]
+    conflicts: tuple[Conflict, ...]
+    duplicates: tuple[Conflict, ...]
+    sessions: tuple[SessionDrift, ...]
+    turning: Turning | None
+    accounts: tuple[SourceAccount, ...]
+    warnings: tuple[str, ...]
+    steps: tuple[Step, ...] = ()
+    shared: bool = False  # The user's words, paths and project names are left out.
+
+    @property
+    def confident(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.confident]
+
+    @property
+    def possible(self) -> list[Entry]:
+        return [entry for entry in self.entries if not entry.confident]
+
+    @property
+    def drifted(self) -> list[SessionDrift]:
+        return [session for session in self.sessions if session.drifted_at]

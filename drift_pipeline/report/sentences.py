@@ -1,0 +1,161 @@
+"""Figures put into words, for the Markdown and HTML views alike. None holds a user's words."""
+
+from collections.abc import Sequence
+
+from drift_pipeline.records.findings import Finding, Rate
+from drift_pipeline.records.prompts import SourceAccount
+from drift_pipeline.report.parts import Changes, Entry, Quote, Report
+from drift_pipeline.report.wording import CAUSES, JUDGE_HINT, count
+
+# What the views list. The JSON has everything.
+MOST_CONFIDENT = 200
+MOST_POSSIBLE = 50
+MOST_LISTED = 20
+
+
+def tell_rest(items: Sequence[object], shown: int) -> str:
+    return f"{len(items) - shown:,} more are in the JSON report." if len(items) > shown else ""
+
+
+def tell_scope(report: Report) -> str:
+    counts = report.counts
+    to_date = f" ({counts.prompts_to_date:,} to date)" if report.period.start else ""
+    projects = f" in {count(counts.projects, 'project')}" if counts.projects else ""
+    return (
+        f"{count(counts.prompts, 'prompt')}{to_date}{projects}, graded against "
+        f"{count(counts.rulings, 'written rule')} as of {report.period.last_day}."
+    )
+
+
+def tell_method(report: Report) -> str:
+    counts = report.counts
+    method = (
+        f"Method: {report.method}. {count(counts.marker_prompts, 'prompt')} with a marker word."
+    )
+    if report.judge == "none":
+        return f"{method} No judge was used."
+    read = (
+        f"The judge ({report.judge}) read {counts.judged_prompts:,} of {counts.prompts:,} prompts"
+    )
+    rest = "; the rest were read offline" if counts.judged_prompts < counts.prompts else ""
+    return f"{method} {read}{rest}."
+
+
+def tell_doubt(report: Report) -> str:
+    """Say how far to trust the possible findings, and how to get better ones."""
+    doubt = "These are less sure, and many are no rule: read the quotes before you act."
+    if report.method == "markers":
+        doubt = (
+            "These groups share marker words, not a meaning, so none is confident: read the "
+            "quotes. The default method groups by the rule implied."
+        )
+    if report.judge == "none":
+        return f"{doubt} {JUDGE_HINT}"
+    unread = report.counts.prompts - report.counts.judged_prompts
+    return f"{doubt} The judge has {count(unread, 'prompt')} left to read." if unread else doubt
+
+
+def title_changes(changes: Changes) -> str:
+    return f"Since {'your last review, on ' if changes.reviewed else ''}{changes.since}"
+
+
+def tell_changes(changes: Changes) -> str:
+    if not changes.prompts:
+        return "No new prompts."
+    written = f", {count(changes.rulings, 'rule')} written" if changes.rulings else ""
+    return (
+        f"{count(changes.prompts, 'prompt')}: {count(len(changes.new), 'new finding')}, "
+        f"{len(changes.repeated):,} said again{written}."
+    )
+
+
+def tell_counts(entry: Entry, report: Report) -> str:
+    finding = entry.finding
+    said = count(entry.total, "time")
+    if report.period.start:
+        where = report.period.label if report.period.since else f"in {report.period.label}"
+        said = f"{count(entry.count, 'time')} {where}, {entry.total:,} to date,"
+    people = f" by {finding.people} people" if finding.people > 1 else ""
+    days = f"on {entry.last}" if entry.first == entry.last else f"{entry.first} to {entry.last}"
+    return (
+        f"Said {said} in {count(finding.sessions, 'session')}{people}, {days}: "
+        f"{count(entry.corrections, 'correction')}, "
+        f"{count(entry.total - entry.corrections, 'reminder')}."
+    )
+
+
+def tell_weakness(entry: Entry) -> str:
+    if not entry.weak:
+        return ""
+    return f"Weaker evidence: the agent's turn is unknown for {entry.weak:,} of {entry.total:,}."
+
+
+def tell_cause(finding: Finding) -> str:
+    cause = CAUSES[finding.cause]
+    if not finding.cause_uncertain or finding.ruling is None:
+        return cause
+    if finding.ruling.date is None:
+        return f"{cause} (uncertain: the rule has no date)"
+    if finding.cause == "contradicted":
+        return f"{cause} (uncertain: the rule is newer than what you said)"
+    return f"{cause} (uncertain: some dates are approximate)"
+
+
+def _tell_side(rate: Rate, interval: Sequence[float]) -> str:
+    if not rate.prompts:
+        return f"no dated prompts {rate.period}"
+    return (
+        f"{rate.repeats:,} in {count(rate.prompts, 'prompt')} {rate.period} "
+        f"({rate.per_100:.1f} per 100, range {interval[0]:.1f} to {interval[1]:.1f})"
+    )
+
+
+def tell_effect(finding: Finding) -> str:
+    """Give the rates around the ruling's date, unless the repeats oppose that ruling."""
+    if (effect := finding.effect) is None or finding.cause == "contradicted":
+        return ""
+    before = _tell_side(effect.before, effect.before_interval)
+    return f"{before}; {_tell_side(effect.after, effect.after_interval)}."
+
+
+def tell_rates(rates: Sequence[Rate]) -> str:
+    return ", ".join(f"{rate.period}: {rate.per_100:.1f}" for rate in rates)
+
+
+def tell_origin(quote: Quote) -> str:
+    notes = [
+        quote.source,
+        f"{'about ' if quote.approximate else ''}{quote.day}",
+        "correction" if quote.correction else "reminder",
+        "weaker evidence" if quote.weak else "",
+    ]
+    return ", ".join(filter(None, notes))
+
+
+def tell_sessions(report: Report) -> str:
+    drifted = f"{len(report.drifted):,} of {count(len(report.sessions), 'session')}"
+    told = f"{drifted} left their opening task."
+    if (turning := report.turning) is None:
+        return told
+    verdict = {
+        "more": "Corrections are more frequent after the turning point",
+        "fewer": "Corrections are less frequent after the turning point",
+        "unclear": "Corrections are not clearly more or less frequent after the turning point",
+    }[turning.verdict]
+    before, after = turning.before, turning.after
+    return (
+        f"{told} {verdict}: {after.repeats:,} in {count(after.prompts, 'prompt')} "
+        f"({after.per_100:.0f}%), against {before.repeats:,} in {before.prompts:,} "
+        f"({before.per_100:.0f}%) before it."
+    )
+
+
+def tabulate_accounts(accounts: Sequence[SourceAccount]) -> list[tuple[str, list[int]]]:
+    """List files, read, kept, duplicates and skipped for each source, and their total."""
+    rows = [
+        (a.source, [a.files, a.read, a.kept, a.duplicates, sum(row.count for row in a.skipped)])
+        for a in accounts
+    ]
+    if len(rows) > 1:
+        rows.append(("Total", [sum(column) for column in zip(*(r for _, r in rows), strict=True)]))
+    return rows

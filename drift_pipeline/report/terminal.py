@@ -1,0 +1,73 @@
+"""The few lines that a run prints. Made from the JSON alone, so a fresh report costs no import."""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from drift_pipeline.inert import disarm, one_line
+from drift_pipeline.report.wording import GRADES, count, tell_empty
+
+_MOST_FINDINGS = 10
+_FEWEST_FINDINGS = 5  # Possible findings fill the list up to this.
+
+Json = Mapping[str, Any]
+
+
+def _list_findings(title: str, findings: Sequence[Json], width: int) -> list[str]:
+    lines = ["", title] if findings else []
+    for finding in findings:
+        counts = finding["counts"]
+        to_date = f" ({counts['to_date']} to date)" if counts["to_date"] > counts["period"] else ""
+        facts = [finding["id"], finding["grade"], finding["cause"], finding["trend"]]
+        if finding["effect"] and finding["effect"]["verdict"] == "worked":
+            facts.append("the rule worked")
+        lines.append(f"{counts['period']:>5}x  {one_line(finding['text'], width - 8)}")
+        lines.append(f"{'':8}{', '.join(facts)}{to_date}")
+    return lines
+
+
+def _list_steps(steps: Sequence[Json], width: int) -> list[str]:
+    lines = ["", "Do next"] if steps else []
+    for number, step in enumerate(steps, start=1):
+        title = f"{step['action']}: {step['subject'] or step['reason']}"
+        lines.append(f"{number:>5}.  {one_line(title, width - 8)}")
+        if step["command"]:
+            lines.append(f"{'':8}{step['command']}")
+    return lines
+
+
+def _describe(report: Json, width: int) -> list[str]:
+    counts, label = report["counts"], report["period"]["label"]
+    if not counts["prompts"]:
+        return [tell_empty(label, counts["prompts_to_date"])]
+    confident = [finding for finding in report["findings"] if finding["confident"]]
+    possible = [finding for finding in report["findings"] if not finding["confident"]]
+    lines = [
+        f"Ruling drift, {label}: {count(counts['prompts'], 'prompt')}, "
+        f"{count(len(confident), 'confident finding')}, {len(possible):,} possible."
+    ]
+    if report["judge"] != "none":
+        lines.append(f"The judge read {counts['judged_prompts']:,} of them.")
+    if (changes := report["changes"]) and changes["reviewed"]:
+        lines.append(
+            f"Since your review on {changes['since']}: {count(len(changes['new']), 'new finding')}"
+            f", {len(changes['repeated']):,} said again."
+        )
+    top, fill = confident[:_MOST_FINDINGS], possible[: max(0, _FEWEST_FINDINGS - len(confident))]
+    lines += _list_findings("You keep saying", top, width)
+    lines += _list_findings("Possibly", fill, width)
+    if shown := {finding["grade"] for finding in [*top, *fill]}:
+        lines += ["", *(f"  {grade}: {GRADES[grade]}" for grade in GRADES if grade in shown)]
+    return lines + _list_steps(report["next"], width)
+
+
+def render_summary(report_json: str, paths: Sequence[Path] = (), width: int | None = None) -> str:
+    """Give the top findings, the things to do next and the report's files, as plain text."""
+    lines = _describe(
+        json.loads(report_json), max(60, width or shutil.get_terminal_size((120, 0))[0])
+    )
+    if paths:
+        lines += ["", f"Report: {paths[0]}", *(f"{'':8}{path}" for path in paths[1:])]
+    return disarm("\n".join(lines))

@@ -1,0 +1,53 @@
+"""The report's terms in plain words. Standard library only, so that the summary stays quick."""
+
+GRADES = {
+    "UNTRACKED": "No rule that your agent loads says this.",
+    "KNOWN+JUDGMENT-ONLY": "It is written down, but nothing makes the agent follow it.",
+    "KNOWN+ENFORCED": "It is written down, and a hook or permission backs it.",
+}
+CAUSES = {
+    "unwritten": "not written down",
+    "written-since": "not repeated since it was written down",
+    "out-of-scope": "written, but not where this project or agent loads it",
+    "ignored": "corrected after it was written down",
+    "reminded": "written down, and only said again ahead of the work",
+    "enforcement-leaks": "corrected although it is enforced",
+    "contradicted": "a written rule says the opposite",
+}
+ACTIONS = {
+    "unwritten": "Write it down",
+    "written-since": "Nothing to do",
+    "out-of-scope": "Move it to where it loads",
+    "ignored": "Enforce it",
+    "reminded": "Try not saying it",
+    "enforcement-leaks": "Mend the hook",
+    "contradicted": "Change the rule",
+}
+KINDS = {"obligation": "holds for all work", "craft": "belongs in a skill"}
+TOPICS = {"secrets": "Secrets", "lost-data": "Lost data", "bypassed-checks": "Bypassed checks"}
+VERDICTS = {
+    "worked": "The rule worked",
+    "did-not-work": "The rule did not work",
+    "too-early": "Too early to tell",
+}
+EFFECT_CAVEAT = (
+    "Rates before and after a ruling are evidence, not proof: your work may have changed too. "
+    "Ranges are 90% intervals. A verdict counts a burst once, and gives no credit for the run-up "
+    "to the ruling."
+)
+JUDGE_HINT = (
+    "A judge reads each prompt beside the agent's turn, and finds more real rules with fewer "
+    "false ones: `drift run --judge claude`, or `--judge files` to use any agent."
+)
+
+
+def count(number: int, noun: str) -> str:
+    """Write a number with its noun: 1 prompt, 1,200 prompts."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def tell_empty(label: str, prompts_to_date: int) -> str:
+    if not prompts_to_date and label == "whole history":
+        return "No prompts were found, so there is nothing to report."
+    where = label if label.startswith("since") else f"in {label}"
+    return f"No prompts {where}, so there is nothing to report."
