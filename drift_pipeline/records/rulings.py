@@ -1,7 +1,7 @@
 """Written rules."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Status = Literal["enforced", "judgment", "unknown"]
@@ -26,6 +26,19 @@ class Ruling:
     agents: tuple[str, ...] = ()  # Empty means every agent.
     loading: Loading = "always"
     globs: tuple[str, ...] = ()
+    guarded_agent: str = ""  # Set when the status rests on one agent's permissions or hooks.
+    # Projects whose own settings differ, each with its mechanism, or "" where there is none.
+    project_guards: tuple[tuple[str, str], ...] = ()
+
+    def applied_to(self, project: str, agent: str) -> "Ruling":
+        """Return the ruling with the status and mechanism that hold for this project and agent."""
+        if not self.guarded_agent:
+            return self
+        usual = self.mechanism if self.status == "enforced" else None
+        mechanism = dict(self.project_guards).get(project, usual)
+        if mechanism and agent in ("", self.guarded_agent):
+            return replace(self, status="enforced", mechanism=mechanism)
+        return replace(self, status="judgment", mechanism=None) if usual else self
 
     def reaches(self, project: str, agent: str) -> bool:
         """Tell whether this agent loads the ruling in this project."""

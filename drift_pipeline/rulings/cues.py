@@ -17,7 +17,7 @@ _VERBS = frozenset(
     ensure escalate escape establish evaluate examine exclude execute exit expect explain explore
     export expose express extend extract fail fall favor favour fetch fill filter find finish fix
     flag focus follow format gather generate get give go group guard handle hardcode hash hide
-    highlight honor honour identify ignore implement import improve include indent indicate infer
+    have highlight honor honour identify ignore implement import improve include indent indicate infer increment
     inform inherit initialize inject inline insert inspect install integrate introduce investigate
     invoke isolate iterate justify keep kill label launch lean leave let leverage limit link lint
     list load locate lock log look maintain make manage mark match maximize measure mention merge

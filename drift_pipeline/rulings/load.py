@@ -1,14 +1,38 @@
 """Loading the rulings that a run is graded against."""
 
-import hashlib
+import sqlite3
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from drift_pipeline.files import decode_text
+from drift_pipeline.errors import DriftError
 from drift_pipeline.records.rulings import Ruling
-from drift_pipeline.rulings.splitter import split_instructions
+from drift_pipeline.rulings.collector import Collector
+from drift_pipeline.rulings.following import Found, Notes, Place
+from drift_pipeline.rulings.library import Library, digest_text
+from drift_pipeline.rulings.merging import make_ids_unique, merge_copies
+from drift_pipeline.rulings.named import find_index, find_principles
+from drift_pipeline.rulings.places import (
+    CLAUDE,
+    Start,
+    find_agent_folders,
+    find_parent_starts,
+    find_project_starts,
+    find_user_starts,
+)
+from drift_pipeline.rulings.probing import exists, is_file, is_folder
+from drift_pipeline.rulings.snapshots import Snapshot, find_removed
+
+if TYPE_CHECKING:
+    from drift_pipeline.settings import Settings
+
+DEFAULT_RULINGS_DIR = Path("workspace", "knowledge-wiki", "rulings")  # Under the home folder.
+NO_RULINGS = (
+    "No written rules were found, so every finding is UNTRACKED. "
+    "Name yours with --rules or --rulings-dir."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,22 +40,156 @@ class LoadedRulings:
     """The rulings, and an account of reading them."""
 
     rulings: tuple[Ruling, ...] = ()
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # These include `unread`.
     unread: tuple[str, ...] = ()  # "file:line: why" for each row that could not be read.
     files: tuple[str, ...] = ()
 
 
-def read_rulings(paths: Iterable[Path]) -> LoadedRulings:
+def _finish(found: list[Found], notes: Notes) -> LoadedRulings:
+    rulings, clashes = make_ids_unique(found)
+    warnings = notes.warnings + notes.unread + clashes + ([] if rulings else [NO_RULINGS])
+    listed = (tuple(dict.fromkeys(texts)) for texts in (warnings, notes.unread, notes.files))
+    return LoadedRulings(tuple(rulings), *listed)
+
+
+def read_rulings(paths: Iterable[Path], mask: Sequence[str] = ()) -> LoadedRulings:
     """Read files or folders of rules that apply everywhere, storing nothing."""
-    files = [f for p in map(Path, paths) for f in (sorted(p.rglob("*.md*")) if p.is_dir() else [p])]
-    rulings = {}
-    for file in files:
-        for rule in split_instructions(decode_text(file.read_bytes()).replace("\r\n", "\n")):
-            key = "r-" + hashlib.sha256(f"{file.name}\n{rule.text}".encode()).hexdigest()[:8]
-            rulings[key] = Ruling(
-                key, rule.text, file=str(file), line=rule.line, heading=rule.heading
-            )
-    return LoadedRulings(tuple(rulings.values()), files=tuple(map(str, files)))
+    collector = Collector(Library(None, mask))
+    return _finish(merge_copies(collector.read_named(list(map(Path, paths)))), collector.notes)
+
+
+def _read_shared(collector: Collector, place: Place, starts: list[Start]) -> Sequence[Found]:
+    """Read a folder whose rules apply to every project."""
+    if not is_folder(place.root) and (last := collector.recall(place)):
+        return last.found
+    guards = collector.find_guards(Path.home(), []) if starts else []
+    return collector.keep(place, collector.read(place, starts, guards)).found
+
+
+def _read_index(collector: Collector, named: Path | None) -> Sequence[Found]:
+    folder = named or Path.home() / DEFAULT_RULINGS_DIR
+    if named and not exists(named):
+        raise DriftError(
+            f"The rulings folder {named} does not exist. Check --rulings-dir and RULINGS_DIR."
+        )
+    index = folder if is_file(folder) else find_index(folder)
+    if named and not index:
+        collector.notes.warnings.append(f"The rulings folder {named} has no readable index.md.")
+    place = Place(
+        f"index:{folder}", folder.parent if index == folder else folder, named=bool(named)
+    )
+    return _read_shared(collector, place, [Start(index)] if index else [])
+
+
+def _read_checkout(
+    collector: Collector, place: Place, starts: list[Start], shared: list[Found]
+) -> Snapshot:
+    files = [place.root / ".claude" / name for name in ("settings.json", "settings.local.json")]
+    own = collector.read_layers(files)
+    guards = collector.find_guards(place.root, own)
+    differing = []
+    for item in shared if own else ():
+        usual = item.ruling.mechanism if item.ruling.guarded_agent else ""
+        if (mechanism := collector.name_mechanism(item.ruling, guards)) != usual:
+            differing.append((item.identity, mechanism))
+    snapshot = replace(collector.read(place, starts, guards), guards=tuple(differing))
+    return collector.keep(place, snapshot)
+
+
+def _read_projects(
+    collector: Collector, places: list[Place], tops: list[Path], shared: list[Found]
+) -> list[tuple[Place, Snapshot]]:
+    """Read the checkouts that exist, then recall those that are gone."""
+    roots, folders = {place.root for place in places}, find_agent_folders()
+    live = []
+    for place in (place for place in places if is_folder(place.root)):
+        # An agent started in the home folder does not make all of it one project.
+        wide = Path.home().is_relative_to(place.root)
+
+        def enters(folder: Path, wide: bool = wide) -> bool:
+            return not wide and folder not in roots and collector.allowed(folder)
+
+        starts = find_project_starts(place.root, enters, folders) + find_principles(place.root)
+        starts += find_parent_starts(place.root, tops)
+        live.append((place, _read_checkout(collector, place, starts, shared)))
+    gone = [
+        (place, _without_removed(collector, place, last, live))
+        for place in places
+        if not is_folder(place.root) and (last := collector.recall(place))
+    ]
+    # Of a project's copies of a ruling, the first gives its file and line.
+    return sorted(live + gone, key=lambda read: read[0].project)
+
+
+def _without_removed(
+    collector: Collector, gone: Place, last: Snapshot, live: list[tuple[Place, Snapshot]]
+) -> Snapshot:
+    """A deleted worktree must not keep alive a line that was since removed from the project."""
+    removed: set[str] = set()
+    for place, snapshot in live:
+        if collector.archive and place.project == gone.project:
+            removed |= find_removed(collector.archive, place.key, snapshot)
+    kept = (
+        item
+        for item in last.found
+        if digest_text(item.ruling.text) not in removed and not _is_edited(item.ruling, collector)
+    )
+    return replace(last, found=tuple(kept))
+
+
+def _is_edited(ruling: Ruling, collector: Collector) -> bool:
+    """Tell whether a file outside a deleted checkout, such as one above it, has lost the ruling."""
+    try:
+        return all(e.text != ruling.text for e in collector.library.read(Path(ruling.file)).entries)
+    except (OSError, ValueError):
+        return False
+
+
+def _with_project_guards(found: list[Found], read: list[tuple[Place, Snapshot]]) -> list[Found]:
+    guards: dict[str, dict[str, str]] = {}
+    for place, snapshot in read:
+        for identity, mechanism in snapshot.guards:
+            guards.setdefault(identity, {}).setdefault(place.project, mechanism)
+
+    def guarded(item: Found) -> Found:
+        own = tuple(sorted(guards[item.identity].items()))
+        return Found(item.identity, replace(item.ruling, guarded_agent=CLAUDE, project_guards=own))
+
+    return [guarded(item) if item.identity in guards else item for item in found]
+
+
+def load_rulings(
+    archive: sqlite3.Connection,
+    settings: "Settings",
+    projects: Sequence[tuple[str, str]],
+    now: datetime,
+) -> LoadedRulings:
+    """Read the named rules and, unless discovery is off, those of every agent and project."""
+    sources, named = settings.sources, settings.rulings
+    collector = Collector(Library(archive, sources.mask), archive, now.astimezone(UTC).date())
+    if sources.exclude:
+        collector.allowed = lambda path: not sources.privacy.excludes("", [str(path)])
+    folders = find_agent_folders() if sources.discover else {}
+    if folders:
+        collector.user_layers = collector.read_layers([folders[".claude"] / "settings.json"])
+    found = collector.read_named(named.rules)
+    if named.rulings_dir or sources.discover:
+        found[:0] = _read_index(collector, named.rulings_dir)  # First, so that it keeps its ids.
+    for kind, folder in folders.items():
+        starts = find_user_starts(kind, folder)
+        starts += [s for s in find_principles(folder) if s.path.parent == folder]
+        found += _read_shared(collector, Place(f"user:{folder}", folder), starts)
+    found = merge_copies(found)
+    if not sources.discover:
+        return _finish(found, collector.notes)
+    places = [
+        Place(f"project:{path}", Path(path), name)
+        for name, path in sorted({(name, str(path)) for name, path in projects})
+        if name and Path(path).is_absolute() and not sources.privacy.excludes(name, [path])
+    ]
+    read = _read_projects(collector, places, [Path.home(), *named.parent_folders], found)
+    found = merge_copies(found + [item for _, snapshot in read for item in snapshot.found])
+    return _finish(_with_project_guards(found, read), collector.notes)
 
 
 def written_by(rulings: Sequence[Ruling], until: datetime) -> list[Ruling]:

@@ -13,7 +13,7 @@ _NEGATIVE_UNSPACED = "禁止|不要|不得|严禁|嚴禁|切勿|绝不|絕不|�
 _NEGATED = re.compile(rf"^\W*(?:{_NEGATIVE_WORDS}|not)\b|\bnever\b|{_NEGATIVE_UNSPACED}", re.I)
 # A phrase that the item completes: "Never", "You must not", "Always".
 _OPEN_PHRASE = re.compile(
-    r"(?:(?:you|we|agents?|claude|the \w+|please) )?(?:(?:must|should|will) )?"
+    r"(?:[^,]{1,80}, )?(?:(?:you|we|agents?|claude|the \w+|please) )?(?:(?:must|should|will) )?"
     r"(?:never(?: ever)?|always|do not|don'?t|must(?: not)?|should(?: not)?|avoid|"
     r"nunca|jamás|siempre|sempre|ne jamais|toujours|никогда не|всегда)",
     re.I,
@@ -78,6 +78,12 @@ def _under_title(title: str, item: str) -> str:
     return f"{label}: {item}"
 
 
+def _bans_list(lead: str, item: str) -> bool:
+    """In "Never do any of these:", even an imperative item is forbidden."""
+    points = re.search(r"\b(?:never|not|don't|avoid)\b.*\b(?:these|following)\b", lead, re.I)
+    return bool(points) and not is_firm(item)
+
+
 def last_sentence(text: str) -> str:
     return re.split(r"(?<=[.!?。])\s+|\n(?=[A-Z*])", text.strip())[-1].replace("\n", " ")
 
@@ -92,7 +98,11 @@ def with_sense(item: str, leads: tuple[str, ...], headings: tuple[str, ...]) -> 
         unfinished = re.search(r"\b(?:never|not|don't|avoid\w*|without)\b", near, re.I)
         fragment = not is_firm(item) and not starts_with_verb(item)
         needed = _CONDITION.match(label_of(near)) or (fragment and is_firm(near))
-        if needed or (unfinished and not is_firm(item)) or (fragment and starts_with_verb(near)):
+        if (
+            needed
+            or (fragment and (unfinished or starts_with_verb(near)))
+            or _bans_list(near, item)
+        ):
             item = f"{near} {item}"
     for title in reversed([*headings, *titles[:-1]]):
         if is_open(title):

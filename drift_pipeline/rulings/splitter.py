@@ -2,7 +2,7 @@
 
 A list item is one instruction and is kept unless it plainly describes. A paragraph is cut into
 sentences, which are dropped unless they instruct. In a language whose cues are unknown,
-everything is kept: a missed rule makes a finding wrongly UNTRACKED, and an extra one rarely matches.
+everything is kept: a missed rule makes a finding wrongly UNTRACKED, and an extra one does little.
 """
 
 import re
@@ -21,13 +21,14 @@ _RULE_TITLE = re.compile(
 _DESCRIPTIVE_TITLE = re.compile(
     r"overview|architecture|structure|layout|stack|about|introduction|background|features|"
     r"components|director(?:y|ies)|key files|modules|packages|endpoints|contents|references?\b|"
-    r"resources|see also|related|links|glossary|how it works|data flow|schema|examples?\b",
+    r"commands|dependencies|resources|see also|"
+    r"related|links|glossary|how it works|data flow|schema|examples?\b",
     re.I,
 )
 _SAMPLE_TITLE = re.compile(r"example|sample|\bbad\b|wrong|incorrect|❌", re.I)
 _GLOSSARY = re.compile(r"(?:`[^`]+`[ ,/]*)+(?:\([^()]*\) ?)?(?:[-–—:→=]|$)|\S*/\S* [-–—] ")
 _LABELLED = re.compile(r"[^:.]{1,40}(?::| [-–—]) ")
-_THIRD_PERSON = re.compile(r"(?!Uses|Follows|Requires)[A-Z][a-z]+[^su\W]s (?:the|an?|all|to|`)")
+_THIRD_PERSON = re.compile(r"(?!Uses|Follows|Requires)[A-Z][a-z]+[^su\W]s (?:the |an? |all |`)")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
 _ONLY_LINK = re.compile(rf"(?:{_LINK.pattern}\s*)+(?:[-–—:].*)?|<?https?://\S+|@\S+")
 _BOLD = re.compile(r"(`[^`]*`)|\*\*(?=[^\s*/])(.{1,500}?)(?<=[^\s/])\*\*")
@@ -77,9 +78,8 @@ def _describes(text: str, block: Block) -> bool:
     if cues.is_instruction(text) or _is_rule_section(block):
         return False
     return bool(
-        cues.count_words(text) < 3
-        or _THIRD_PERSON.match(text)
-        or (_LABELLED.match(text) and cues.count_words(text) < 8)
+        _THIRD_PERSON.match(text)
+        or (any(block.leads) and cues.count_words(text) < (8 if _LABELLED.match(text) else 3))
         or any(
             _DESCRIPTIVE_TITLE.search(title) for title in block.headings[1:] + block.headings[-1:]
         )
@@ -101,7 +101,8 @@ def _is_bare_title(text: str, following: Block | None) -> bool:
     """Tell whether text only introduces what follows it."""
     if following and following.kind == "item" and sense.is_open(text):
         return True
-    return text.endswith((":", "：")) and (cues.count_words(text) < 4 or sense.is_open(text))
+    is_label = cues.count_words(text) < (3 if cues.is_firm(text) else 4)
+    return text.endswith((":", "：")) and (is_label or sense.is_open(text))
 
 
 def _from_item(block: Block, following: Block | None, foreign: bool) -> Iterator[tuple[str, int]]:
@@ -122,7 +123,9 @@ def _unwrap(block: Block) -> list[list[tuple[str, int]]]:
     before = ""
     for offset, raw in enumerate(block.text.split("\n")):
         line = raw.strip()
-        opens = not line[:1].islower() or cues.is_firm(" ".join(line.split()[:2]))
+        opens = (
+            not line[:1].islower() or cues.is_firm(" ".join(line.split()[:2])) or line[:3] == "no "
+        )
         short = len(before) < _WRAPPED_FROM
         fresh = (opens and short) or (cues.starts_with_verb(line) and (opens or short))
         unfinished = re.search(r"(?:[,，、]|\b(?:the|an?|and|or|to|of|in|with|not|use))$", before)
@@ -165,7 +168,7 @@ def _from_paragraph(
                 or _states_convention(sentence, block)
             )
             if follows_kept:
-                kept.append((sentence, line))
+                kept.append((sentence.rstrip(":"), line))
         yield from kept
 
 

@@ -1,0 +1,107 @@
+"""Reading one place after another, each with the guards that hold there."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from drift_pipeline.errors import DriftError
+from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.rulings.enforcement import (
+    Guard,
+    find_guards,
+    find_mechanism,
+    read_agent_settings,
+)
+from drift_pipeline.rulings.following import Found, Notes, Place, explain, follow
+from drift_pipeline.rulings.library import Library
+from drift_pipeline.rulings.merging import merge_copies
+from drift_pipeline.rulings.named import find_named_settings, find_named_starts
+from drift_pipeline.rulings.places import CLAUDE, Start
+from drift_pipeline.rulings.probing import is_file
+from drift_pipeline.rulings.snapshots import Snapshot, recall, remember
+
+Layers = list[dict[str, Any]]
+
+
+def _can_be_guarded(ruling: Ruling) -> bool:
+    """Guards are Claude Code's. What an index calls enforced needs none."""
+    stated = ruling.status == "enforced" and not ruling.guarded_agent
+    return ruling.active and not stated and CLAUDE in (ruling.agents or (CLAUDE,))
+
+
+@dataclass(slots=True)
+class Collector:
+    """The state of one load."""
+
+    library: Library
+    archive: sqlite3.Connection | None = None
+    today: date = date.min
+    allowed: Callable[[Path], bool] = lambda _: True
+    notes: Notes = field(default_factory=Notes)
+    user_layers: Layers = field(default_factory=list)
+    managed_layers: Layers = field(default_factory=list)
+
+    def read_layers(self, paths: Sequence[Path], named: bool = False) -> Layers:
+        """Read those of these settings files that exist."""
+        layers = []
+        for path in filter(is_file, paths):
+            try:
+                layers.append(read_agent_settings(path))
+            except (OSError, ValueError) as error:
+                message = f"Cannot read {path}: {explain(error)}."
+                if named:
+                    raise DriftError(f"{message} Mend it, or name another file.") from error
+                self.notes.warnings.append(f"{message} Its permissions and hooks do not count.")
+        return layers
+
+    def find_guards(self, root: Path, own: Layers) -> list[Guard]:
+        return find_guards(self.user_layers + own + self.managed_layers, root, self.allowed)
+
+    def name_mechanism(self, ruling: Ruling, guards: list[Guard]) -> str:
+        if not guards or not _can_be_guarded(ruling):
+            return ""
+        stated = "" if ruling.guarded_agent else ruling.mechanism or ""
+        mechanism = find_mechanism(ruling.text, guards, ruling.id, stated)
+        return self.library.mask(mechanism) if mechanism else ""
+
+    def _enforce(self, item: Found, guards: list[Guard]) -> Found:
+        if mechanism := self.name_mechanism(item.ruling, guards):
+            ruling = replace(
+                item.ruling, status="enforced", mechanism=mechanism, guarded_agent=CLAUDE
+            )
+            return Found(item.identity, ruling)
+        return item
+
+    def read(self, place: Place, starts: Sequence[Start], guards: list[Guard]) -> Snapshot:
+        found, failed = follow(place, starts, self.library, self.allowed, self.notes)
+        enforced = tuple(self._enforce(item, guards) for item in merge_copies(found))
+        return Snapshot(self.library.version, enforced, tuple(failed))
+
+    def keep(self, place: Place, snapshot: Snapshot) -> Snapshot:
+        if self.archive is None:
+            return snapshot
+        return remember(self.archive, place.key, snapshot, self.today)
+
+    def recall(self, place: Place) -> Snapshot | None:
+        """Return the last read of a place whose folder is gone."""
+        snapshot = recall(self.archive, place.key) if self.archive else None
+        if snapshot:
+            self.notes.files += [item.ruling.file for item in snapshot.found]
+        return snapshot
+
+    def read_named(self, paths: Sequence[Path]) -> list[Found]:
+        """Read named paths. A named settings file, or a managed one, guards every ruling."""
+        places = []
+        for path in paths:
+            starts = find_named_starts(path)
+            root, files = find_named_settings(path)
+            self.managed_layers += self.read_layers(files[-1:], named=files == [path])
+            places.append((path, starts, root, self.read_layers(files[:-1])))
+        found: list[Found] = []
+        for path, starts, root, own in places:
+            place = Place(f"named:{path.absolute()}", root, named=True)
+            found += self.keep(place, self.read(place, starts, self.find_guards(root, own))).found
+        return found

@@ -1,0 +1,77 @@
+"""Remembering each place's rulings: to date new ones, and to outlive a deleted folder."""
+
+import json
+import sqlite3
+from dataclasses import dataclass, replace
+from datetime import date
+
+from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.rulings.following import Found
+from drift_pipeline.rulings.library import digest_text
+from drift_pipeline.rulings.serial import dump_record, thaw
+from drift_pipeline.store import rulings as store
+from drift_pipeline.store.archive import transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """One read of one place."""
+
+    version: str
+    found: tuple[Found, ...] = ()
+    failed: tuple[str, ...] = ()  # Files that were there but could not be read.
+    # Where its own settings change what enforces a ruling of every project: (identity, mechanism).
+    guards: tuple[tuple[str, str], ...] = ()
+
+
+def _load(text: str) -> Snapshot:
+    stored = json.loads(text)
+    found = []
+    for item in stored.get("found", ()):
+        values = thaw(item["ruling"])
+        values["project_guards"] = tuple(map(tuple, values.get("project_guards", ())))
+        found.append(Found(item["identity"], Ruling(**values)))
+    guards = tuple((identity, mechanism) for identity, mechanism in stored.get("guards", ()))
+    return Snapshot(stored["version"], tuple(found), tuple(stored.get("failed", ())), guards)
+
+
+def recall(archive: sqlite3.Connection, place: str) -> Snapshot | None:
+    """Return the last read of a place."""
+    stored = store.load_snapshot(archive, place)
+    return _load(stored) if stored else None
+
+
+def _with_first_seen(snapshot: Snapshot, seen: dict[str, date | None]) -> Snapshot:
+    def dated(item: Found) -> Found:
+        day = None if item.ruling.date else seen[digest_text(item.ruling.text)]
+        return Found(item.identity, replace(item.ruling, date=day)) if day else item
+
+    return replace(snapshot, found=tuple(map(dated, snapshot.found)))
+
+
+def remember(archive: sqlite3.Connection, place: str, snapshot: Snapshot, today: date) -> Snapshot:
+    """Store a read. Return it with a date on each undated ruling that an earlier read lacked."""
+    seen = store.load_sightings(archive, place)
+    files = {digest_text(item.ruling.text): item.ruling.file for item in snapshot.found}
+    new: dict[str, date | None] = {}
+    if fresh := files.keys() - seen.keys():
+        last = recall(archive, place)
+        new = {
+            digest: today
+            if last and last.version == snapshot.version and files[digest] not in last.failed
+            else None
+            for digest in fresh
+        }
+    snapshot = _with_first_seen(snapshot, seen | new)
+    text = dump_record(snapshot)
+    if new or text != store.load_snapshot(archive, place):
+        with transaction(archive):
+            store.add_sightings(archive, place, new)
+            store.save_snapshot(archive, place, text)
+    return snapshot
+
+
+def find_removed(archive: sqlite3.Connection, place: str, snapshot: Snapshot) -> set[str]:
+    """Return the digests of the texts that a place once held and holds no more."""
+    held = {digest_text(item.ruling.text) for item in snapshot.found}
+    return store.load_sightings(archive, place).keys() - held
