@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from drift_pipeline.sources.fields import Json, as_name, as_object, as_text, has_keys
+from drift_pipeline.sources.claude_transcript import read_transcript
+from drift_pipeline.sources.fields import Json, as_name, as_object, as_text, has_keys, has_value
 from drift_pipeline.sources.reader import (
     UNKNOWN_SHAPE,
     Format,
@@ -66,6 +67,25 @@ def _history_places(settings: NamedPlaces) -> list[Place]:
     return [] if settings.claude_history else [Place(claude_folder(), "history.jsonl")]
 
 
+def _is_transcript(_path: Path, head: str) -> bool:
+    if has_keys(head, "parentUuid") or has_keys(head, "leafUuid"):
+        return True
+    # A session may begin with nothing but bookkeeping.
+    if has_value(head, "type", "file-history-snapshot|queue-operation|queued_command"):
+        return True
+    # Gemini's records have such types too, but no message of their own.
+    has_message = re.search(r'(?<!\\)"message"\s*:\s*\{', head) and has_keys(head, "content")
+    return bool(has_message) and has_value(head, "type", "user|assistant")
+
+
+TRANSCRIPT = Format(
+    name="claude_code.transcript",
+    detect=_is_transcript,
+    read=read_transcript,
+    places=lambda _settings: [Place(claude_folder() / "projects", "*/*.jsonl")],
+    resumable=True,
+)
+
 HISTORY = Format(
     name="claude_code.history",
     detect=lambda _path, head: (
@@ -80,7 +100,7 @@ HISTORY = Format(
 SOURCE = Source(
     name="claude_code",
     description="One row per prompt typed to Claude Code: transcripts, history file and hook.",
-    formats=(HISTORY,),
+    formats=(TRANSCRIPT, HISTORY),
     agent="claude_code",
     retention_days=30,
 )

@@ -105,3 +105,15 @@ def read_rest(stream: IO[bytes]) -> bytes:
 def read_text(path: Path) -> str:
     """Return a whole file with `\\n` line ends. Split it on `\\n` only, never `splitlines`."""
     return decode_utf8(read_bytes(path)).replace("\r\n", "\n")
+
+
+def read_abridged(path: Path) -> str:
+    """Return a file's first lines with the middle of each long one left out, for detection."""
+    lines, end = [], 2000
+    with open_utf8(path, _CHUNK) as stream:
+        for _ in range(100):
+            line = stream.readline(limits.LINE_BYTES)
+            lines.append(line if len(line) <= 2 * end else line[:end] + line[-end:])
+            if len(line) == limits.LINE_BYTES:
+                break
+    return decode_utf8(b"".join(lines))

@@ -4,11 +4,13 @@ import getpass
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from drift_pipeline.records.prompts import Copy
+from drift_pipeline.records.prompts import GRAPH_SOURCE, Copy
+from drift_pipeline.store.resolving import short_hash
 
 # Among a file's skips, the records that it holds more than once. They count as duplicates.
 REPEATED = "repeated in its file"
@@ -44,6 +46,16 @@ class HistoryFile:
     skipped: dict[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     unknown_shape: bool = False
+
+
+def archived_path(path: Path, resolve: bool = True) -> str:
+    """Spell a path as the archive does: links resolved, and storable as UTF-8."""
+    spelt = os.path.realpath(path) if resolve else str(path)
+    return spelt.encode("utf-8", "backslashreplace").decode()
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def read_fact(archive: sqlite3.Connection, name: str) -> str:
@@ -124,6 +136,34 @@ def save_file(
     )
     archive.executemany(_UPSERT, ((file_id, *copy[2:]) for copy in copies))
     mark_changed(archive)
+
+
+def clear_warnings(archive: sqlite3.Connection, source: str, except_path: str) -> None:
+    archive.execute(
+        "UPDATE history_files SET warnings = '[]' WHERE source = ? AND path != ?",
+        (source, except_path),
+    )
+
+
+def drop_vanished_files(archive: sqlite3.Connection) -> None:
+    """Stop warning of files that gave nothing and no longer exist."""
+    rows = archive.execute(
+        "SELECT id, path FROM history_files WHERE warnings != '[]' AND origin = '' "
+        "AND source != ? AND NOT EXISTS (SELECT 1 FROM copies WHERE file_id = id)",
+        (GRAPH_SOURCE,),
+    ).fetchall()
+    if vanished := [(file_id,) for file_id, path in rows if not os.path.lexists(path)]:
+        archive.executemany("DELETE FROM history_files WHERE id = ?", vanished)
+        mark_changed(archive)
+
+
+def note_patterns(archive: sqlite3.Connection, patterns: Sequence[str], are_applied: bool) -> bool:
+    """Keep track of the patterns that all stored text is masked with; tell if any is not."""
+    # As hashes, because a pattern may spell out the very secret.
+    wanted = {short_hash(pattern) for pattern in patterns}
+    applied = wanted if are_applied else wanted & set(read_fact(archive, "masked").split())
+    write_fact(archive, "masked", " ".join(sorted(applied)))
+    return applied != wanted
 
 
 def load_copies(archive: sqlite3.Connection, file_ids: Iterable[int] | None = None) -> list[Copy]:

@@ -1,7 +1,6 @@
 """The archive's prompts as a view sees them: de-duplicated, filtered and accounted for."""
 
 import json
-import os
 import sqlite3
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -24,7 +23,14 @@ from drift_pipeline.records.prompts import (
     Tally,
 )
 from drift_pipeline.settings.sources import SourceSettings
-from drift_pipeline.store.copies import EXCLUDED, REPEATED, load_copies, read_fact
+from drift_pipeline.store.copies import (
+    EXCLUDED,
+    REPEATED,
+    archived_path,
+    is_within,
+    load_copies,
+    read_fact,
+)
 from drift_pipeline.store.resolving import history_order, resolve_copies, short_hash
 
 FORGOTTEN = "forgotten"
@@ -68,15 +74,6 @@ def _snapshot(archive: sqlite3.Connection) -> Iterator[None]:
     finally:
         if archive.in_transaction:
             archive.execute("RELEASE snapshot")
-
-
-def archived_path(path: Path) -> str:
-    """Spell a path as the archive does: links resolved, and storable as UTF-8."""
-    return os.path.realpath(path).encode("utf-8", "backslashreplace").decode()
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def _list_files(archive: sqlite3.Connection, settings: SourceSettings) -> list[_File]:
@@ -193,9 +190,12 @@ def load_accounts(archive: sqlite3.Connection, settings: SourceSettings) -> list
     return list(_load_view(archive, settings).accounts)
 
 
-def load_problems(archive: sqlite3.Connection, settings: SourceSettings) -> SourceProblems:
+def load_problems(
+    archive: sqlite3.Connection, settings: SourceSettings, source: str | None = None
+) -> SourceProblems:
     """Return the warnings and files of unknown shape that stood at the last ingest."""
-    files = [file for file in _list_files(archive, settings) if not file.origin]
+    own = (file for file in _list_files(archive, settings) if not file.origin)
+    files = [file for file in own if source in (None, file.source)]
     unknown: dict[str, tuple[str, ...]] = {}
     for file in files:
         if file.unknown_shape:

@@ -1,0 +1,80 @@
+"""Keys for records that have no identity of their own: what they say, and the how-manieth time.
+
+Records without a time are the hard case. When their file is truncated or rewritten, only the
+order of its lines tells an old record from the same words typed again.
+"""
+
+import os
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Sequence
+
+from drift_pipeline.records.prompts import Copy
+from drift_pipeline.sources.reader import Sighting
+from drift_pipeline.store.resolving import short_hash
+
+_TIMELESS = "~"
+
+
+def describe_record(sighting: Sighting, copy: Copy) -> str:
+    """Hash what identifies a record, but for how often the same came before."""
+    place = copy.session or copy.cwd or copy.project
+    if not place and sighting.ts is None:
+        # Nothing ties it to a twin elsewhere, except in a rotated file such as a.jsonl.1.
+        folder, name = os.path.split(copy.file)
+        place = f"{folder}/{name.partition('.json')[0]}"
+    identity = short_hash(copy.channel, place, sighting.ts, sighting.turn, copy.words, size=10)
+    return identity if sighting.ts or sighting.turn is not None else _TIMELESS + identity
+
+
+def is_timeless(key: str) -> bool:
+    return key.startswith(_TIMELESS)
+
+
+def _identity(key: str) -> str:
+    return key.partition("#")[0]
+
+
+def _find_survivors(before: Sequence[str], now: Sequence[str]) -> list[str]:
+    """Return the keys in `before` that the file, whose identities are `now`, still holds."""
+    old = [_identity(key) for key in before]
+    if Counter(old) <= Counter(now):
+        return list(before)
+    for cut in range(max(1, len(old) - len(now)), len(old)):  # Its start was trimmed.
+        if old[cut] == now[0] and old[cut:] == now[: len(old) - cut]:
+            if 2 * (Counter(old) & Counter(now)).total() <= len(old) or len(old) - cut > 1:
+                return list(before[cut:])
+    if 2 * (Counter(old) & Counter(now)).total() > len(old):  # Some lines were edited.
+        return list(before)
+    # It was cut short or begun afresh: all is new from the first line that was not there.
+    survivors, rest = [], iter(before)
+    for identity in now:
+        if not (key := next((key for key in rest if _identity(key) == identity), "")):
+            break
+        survivors.append(key)
+    return survivors
+
+
+def number_records(
+    identities: Sequence[str], known: Iterable[str], timeless_before: Sequence[str] | None
+) -> list[str]:
+    """Give each identity a key, reusing those of the records that were in the file before.
+
+    `known` is every key ever stored for the file. `timeless_before` lists the timeless ones it
+    held when last read, or is None if `identities` only continue that read.
+    """
+    numbered = sorted((int(key.partition("#")[2]), key) for key in known if "#" in key)
+    last = Counter({_identity(key): number for number, key in numbered})
+    reusable: dict[str, deque[str]] = defaultdict(deque)
+    if timeless_before is not None:
+        timed = [key for _, key in numbered if not is_timeless(key)]
+        timeless = [identity for identity in identities if is_timeless(identity)]
+        for key in timed + (_find_survivors(timeless_before, timeless) if timeless else []):
+            reusable[_identity(key)].append(key)
+    keys = []
+    for identity in identities:
+        if reusable.get(identity):
+            keys.append(reusable[identity].popleft())
+        else:
+            last[identity] += 1
+            keys.append(f"{identity}#{last[identity]}")
+    return keys

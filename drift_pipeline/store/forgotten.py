@@ -1,0 +1,65 @@
+"""What was forgotten, kept only well enough to refuse it when it is read again."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from drift_pipeline.privacy import matches_project
+from drift_pipeline.records.prompts import Copy
+from drift_pipeline.store.copies import load_forgotten_copies
+from drift_pipeline.store.pairing import Group, could_be_one
+
+
+class Span(NamedTuple):
+    """A period, in one project or in all."""
+
+    project: str
+    start_us: int
+    end_us: int
+
+    def holds(self, copy: Copy) -> bool:
+        if not self.start_us <= copy.ts_us < self.end_us:
+            return False
+        if not self.project or copy.project.casefold() == self.project.casefold():
+            return True
+        is_path = any(separator in self.project for separator in "/\\")
+        return is_path and matches_project([self.project], copy.project, copy.paths)
+
+
+def erase(copy: Copy) -> Copy:
+    """Leave of a copy what pairing needs. Its place among the prompts keeps the others' ids."""
+    gone = dict.fromkeys(("text", "assistant", "cwd", "project_path", "repository"), "")
+    return Copy(**copy._asdict() | gone | {"forgotten": True})
+
+
+class Forgotten:
+    """Recognises the copies of forgotten prompts, from whatever file they come."""
+
+    def __init__(self, copies: Iterable[Copy] = (), spans: Iterable[Span] = ()) -> None:
+        self._spans = list(spans)
+        self._keys: set[tuple[str, str]] = set()
+        self._by_words: dict[str, list[Group]] = defaultdict(list)
+        for copy in copies:
+            self._keys.add((copy.source, copy.key))
+            self._by_words[copy.words].append(Group([copy]))
+
+    def screen(self, copy: Copy) -> Copy:
+        """Return the copy, erased if it is of something forgotten."""
+        if not (self._keys or self._spans):
+            return copy
+        is_known = (copy.source, copy.key) in self._keys or self._has_twin(copy)
+        return erase(copy) if is_known or any(span.holds(copy) for span in self._spans) else copy
+
+    def _has_twin(self, copy: Copy) -> bool:
+        group = Group([copy])
+        twins = [
+            other for other in self._by_words.get(copy.words, ()) if could_be_one(group, other)
+        ]
+        # If this channel already gave its copy of the forgotten prompt, these words are new.
+        return bool(twins) and not any(copy.channel in other.channels for other in twins)
+
+
+def load_forgotten(archive: sqlite3.Connection) -> Forgotten:
+    spans = (Span(*row) for row in archive.execute("SELECT * FROM forgotten_spans"))
+    return Forgotten(load_forgotten_copies(archive), spans)
