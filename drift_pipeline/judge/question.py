@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from drift_pipeline.inert import one_line
 from drift_pipeline.masking import mask_secrets
 from drift_pipeline.store.answers import Part, Posed
 
@@ -68,12 +69,23 @@ def object_schema(**properties: Any) -> dict[str, Any]:
     }
 
 
+def keyed_schema(ids: Sequence[str], item: dict[str, Any]) -> dict[str, Any]:
+    """Describe an object with one entry for each id, so that a model cannot skip or repeat one."""
+    entries = {name: {"$ref": "#/$defs/item"} for name in ids}
+    return object_schema(**entries) | {"$defs": {"item": item}}
+
+
+def check_ids(named: Iterable[str], known: Iterable[str]) -> None:
+    if unknown := sorted(set(named) - set(known)):
+        raise BadAnswerError(f"the id {one_line(unknown[0], 20)} is not in the question")
+
+
 def id_schema(ids: Sequence[str]) -> dict[str, Any]:
     return {"type": "string", "enum": list(ids)}
 
 
-def list_schema(item: dict[str, Any], **limits: int) -> dict[str, Any]:
-    return {"type": "array", "items": item, **limits}
+def list_schema(item: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": item}
 
 
 def _mask(value: Any, patterns: Sequence[str]) -> Any:
@@ -95,7 +107,7 @@ def pose(question: Question[Any] | Batch, mask_patterns: Sequence[str] = ()) -> 
     shape = json.dumps(question.schema, separators=(",", ":"))
     prompt = f"{HEADER}\n{task}\n\nReply with one JSON object that fits this schema:\n{shape}"
     if material is not None:
-        prompt += f"\n\n{_DATA_NOTE}\n{json.dumps(material, ensure_ascii=False)}"
+        prompt += f"\n\n{_DATA_NOTE}\n{json.dumps(material, ensure_ascii=False, indent=1)}"
     key = hash_content(question.kind, system, prompt)
     whole = () if isinstance(question, Batch) else (Part("", key, tuple(question.prompt_ids)),)
     parts = question.parts if isinstance(question, Batch) else whole

@@ -53,10 +53,7 @@ def _find_fault(value: Any, schema: dict[str, Any]) -> str | None:
 
 def read_reply(reply: Any, schema: dict[str, Any]) -> Any:
     """Return the JSON that fits the schema, from a value or from text with chatter around it."""
-    if isinstance(reply, str):
-        found = [value for _, value in find_objects(reply)]
-    else:
-        found = [reply]
+    found = [value for _, value in find_objects(reply)] if isinstance(reply, str) else [reply]
     if not found:
         raise BadAnswerError("it holds no JSON object")
     # A model that thinks aloud or echoes a template gives its answer last.
