@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from drift_pipeline.files import replacing
+from drift_pipeline.files import replacing, write_atomically
 from drift_pipeline.inert import one_line
 from drift_pipeline.judge import comparing, grouping, reading
 from drift_pipeline.judge.question import BadAnswerError
@@ -23,8 +23,7 @@ _SPLITS: dict[str, Split] = {
     comparing.MERGE: comparing.split_answer,
     comparing.MATCH: comparing.split_answer,
 }
-# Verdicts on findings that are still changing would be thrown away.
-_AFTER_MINING = "triage"
+_TRIAGE = "triage"
 _HOW = (
     'Answer `prompt` in the role of `system`. Write {"id": this id, "answer": JSON that fits '
     "`schema`} as one line of a file, and give that file to `drift judge import`."
@@ -41,18 +40,27 @@ class Imported:
     refused: tuple[str, ...]  # Each names the line, the question if known, and the fault.
 
 
+def is_about_history(question: Posed) -> bool:
+    """Tell whether a question is a step of mining, or the triage of what it found."""
+    return question.kind in _SPLITS or (question.kind == _TRIAGE and bool(question.prompt_ids))
+
+
 def list_due(archive: sqlite3.Connection, allowed: set[str] | None = None) -> list[Posed]:
     """Return the questions to answer now; with `allowed`, those that quote no other prompts."""
     questions = store.load_open_questions(archive)
     if allowed is not None:
         questions = [question for question in questions if question.prompt_ids <= allowed]
     if any(question.kind in _SPLITS for question in questions):
-        return [q for q in questions if q.kind != _AFTER_MINING or not q.prompt_ids]
+        # Verdicts on findings that are still changing would be thrown away.
+        return [q for q in questions if q.kind in _SPLITS or not is_about_history(q)]
     return questions
 
 
 def write_questions(questions: Sequence[Posed], path: Path) -> None:
     """Write JSON Lines, readable by their owner alone since they hold prompts."""
+    if path.exists() and not path.is_file():
+        write_atomically(path, format_questions(questions))
+        return
     with replacing(path) as draft:
         draft.touch(0o600)
         draft.write_bytes(format_questions(questions).encode())
