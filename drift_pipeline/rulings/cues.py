@@ -8,33 +8,34 @@ _VERBS = frozenset(
     amend analyse analyze annotate announce answer append apply archive ask assert assess assign
     assume attach attempt audit automate avoid await back bail batch be begin behave benchmark bind
     block branch break bring build bump bundle cache call cancel capitalize capture cast catch
-    centralize challenge change check choose cite clarify clean clear clone close co-locate collect
-    colocate combine comment commit communicate compare compile complete compose configure confirm
-    connect consider consolidate consult continue convert copy cover create debug decide declare
-    decompose default defer define delegate delete demonstrate deploy deprecate derive describe
-    design detect determine develop disable discuss display do document double-check draft drop
-    edit eliminate embrace emit emphasize employ enable encapsulate encode encrypt end enforce
+    centralize chain challenge change check choose cite clarify clean clear clone close co-locate
+    collect colocate combine comment commit communicate compare compile complete compose configure
+    confirm connect consider consolidate consult continue convert copy cover create debug decide
+    declare decompose default defer define delegate delete demonstrate deploy deprecate derive
+    describe design detect determine develop disable discuss display do document double-check draft
+    drop edit eliminate embrace emit emphasize employ enable encapsulate encode encrypt end enforce
     ensure escalate escape establish evaluate examine exclude execute exit expect explain explore
     export expose express extend extract fail fall favor favour fetch fill filter find finish fix
-    flag focus follow format gather generate get give go group guard handle hardcode hash hide
-    have highlight honor honour identify ignore implement import improve include indent indicate infer increment
-    inform inherit initialize inject inline insert inspect install integrate introduce investigate
-    invoke isolate iterate justify keep kill label launch lean leave let leverage limit link lint
-    list load locate lock log look maintain make manage mark match maximize measure mention merge
-    migrate mind minimise minimize mirror mock modify monitor move name navigate normalize note
-    notify obey offer omit open optimise optimize order organise organize output override parse
-    pass pause perform persist pick pin place plan point practice prefer prefix prepare present
-    preserve prevent print prioritise prioritize proceed produce profile propagate propose protect
-    prove provide publish pull push put quote raise re-read re-run reach read rebase rebuild record
-    redact reduce refactor refer reference reflect refrain refresh refuse regenerate register
-    reject release rely remember remove rename render repeat replace reply report reproduce request
-    require rerun research reserve reset resolve respect respond restart restore restrict retain
-    retry return reuse revert review rewrite rotate route run sanitize save scan scope search seek
-    select send separate serve set share ship show sign simplify skip sort spawn speak specify
-    spell split squash stage start state stay stick stop store strip strive structure stub submit
-    suggest summarise summarize supply surface switch sync tag take talk target tell terminate test
-    think throw touch trace track translate treat trigger trim trust try turn type understand
-    update upgrade use utilize validate verify wait warn watch wire work wrap write
+    flag focus follow format gather generate get give go group guard handle hardcode hash have hide
+    highlight honor honour identify ignore implement import improve include increment indent
+    indicate infer inform inherit initialize inject inline insert inspect install integrate
+    introduce investigate invoke isolate iterate justify keep kill label launch lean leave let
+    leverage limit link lint list load locate lock log look maintain make manage mark match
+    maximize measure mention merge migrate mind minimise minimize mirror mock modify monitor move
+    name navigate normalize note notify obey offer omit open optimise optimize order organise
+    organize output override parse pass pause perform persist pick pin place plan point practice
+    prefer prefix prepare present preserve prevent print prioritise prioritize proceed produce
+    profile propagate propose protect prove provide publish pull push put quote raise re-read
+    re-run reach read rebase rebuild record redact reduce refactor refer reference reflect refrain
+    refresh refuse regenerate register reject release rely remember remove rename render repeat
+    replace reply report reproduce request require rerun research reserve reset resolve respect
+    respond restart restore restrict retain retry return reuse revert review rewrite rotate route
+    run sanitize save scan scope search seek select send separate serve set share ship show sign
+    simplify skip sort spawn speak specify spell split squash stage start state stay stick stop
+    store strip strive structure stub submit suggest summarise summarize supply surface switch sync
+    tag take talk target tell terminate test think throw touch trace track translate treat trigger
+    trim trust try turn type understand update upgrade use utilize validate verify wait warn watch
+    wire work wrap write
     """.split()  # noqa: SIM905
 )
 _FIRM = re.compile(

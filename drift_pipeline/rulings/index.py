@@ -14,6 +14,7 @@ from drift_pipeline.rulings.entries import Entry, Problem
 from drift_pipeline.rulings.statuses import read_status
 
 DEFAULT_COLUMNS = ("id", "date", "text", "mechanism", "status")
+_MOST_COLUMNS = 100
 
 # In order of preference: a table with both "Ruling" and "Title" takes its text from the first.
 _TITLES = (
@@ -56,6 +57,8 @@ def split_cells(line: str, keep_code: bool = False) -> list[str]:
 
 def name_columns(titles: list[str]) -> tuple[str, ...] | None:
     """Name each column of a header (or "" for one of no use). None if it is no index header."""
+    if len(titles) > _MOST_COLUMNS:
+        return None
     words = [" ".join(re.findall(r"[^\W_]+|#", re.sub(r"\(.*\)", "", t).lower())) for t in titles]
     names = [""] * len(words)
     for name, pattern in _TITLES:

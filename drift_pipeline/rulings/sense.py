@@ -2,7 +2,13 @@
 
 import re
 
-from drift_pipeline.rulings.cues import count_words, is_firm, plain, starts_with_verb
+from drift_pipeline.rulings.cues import (
+    count_words,
+    is_firm,
+    is_instruction,
+    plain,
+    starts_with_verb,
+)
 
 _NEGATIVE_WORDS = (
     r"never|do not|don'?t|must not|mustn't|should not|shouldn't|may not|cannot|avoid|"
@@ -21,8 +27,8 @@ _OPEN_PHRASE = re.compile(
 _BANS = re.compile(
     r"(?:[\w']+ ){0,4}(?:to avoid|not to do|(?:never|not|don't) do(?: this| these| the following)?|"
     r"don'?ts|do nots|anti-?patterns?|not allowed|off[- ]limits|bad practices?)(?: \w+)?|"
-    r"(?:\w+ )?(?:forbidden|prohibited|banned|disallowed|avoid)(?: \w+){0,2}|bad|wrong|incorrect|"
-    r"(?:common )?(?:mistakes|pitfalls)",
+    r"(?:\w+ )?(?:forbidden|prohibited|banned|disallowed)(?: \w+){0,2}|bad|wrong|incorrect|"
+    r"avoid (?:this|these|the following)(?: \w+)?|(?:common )?(?:mistakes|pitfalls)",
     re.I,
 )
 _BANS_FOREIGN = re.compile(
@@ -32,6 +38,11 @@ _BANS_FOREIGN = re.compile(
 )
 _BOTH_WAYS = re.compile(r"\b(?:do'?s?|always|patterns|practices) (?:and|vs|or) |[&/]", re.I)
 _CONDITION = re.compile(r"(?:when|whenever|if|before|after|for|in|unless|while|during)\b", re.I)
+# Under these, an imperative is the remedy and not the mistake.
+_MISTAKES = re.compile(r"mistake|pitfall|anti-?pattern", re.I)
+_ASIDE = re.compile(
+    r"do|do'?s|good|correct|instead|allowed|exceptions?|why|rationale|alternatives?|fix", re.I
+)
 _CROSS = re.compile(r"^[❌🚫⛔✗✘]\W*?(?=[\w`])")
 _LONGEST_LEAD = 30  # Words. A longer one would drown the item.
 
@@ -68,6 +79,9 @@ def _under_title(title: str, item: str) -> str:
     # "Never" above "Don't push" is said twice, and must not become a double negative.
     if _NEGATED.search(plain(item)) or item.startswith(("✅", "✓")) or is_firm(item.split(" ")[0]):
         return item
+    is_remedy = _MISTAKES.search(label) and is_instruction(item) and not _CROSS.match(item)
+    if is_remedy or re.search(r"^\W*prefer |^[^,;.(—]*\binstead\b(?! of)", item, re.I):
+        return item
     item = _CROSS.sub("", item)
     if _OPEN_PHRASE.fullmatch(label):
         if label.lower().endswith("avoid") and starts_with_verb(item):
@@ -90,7 +104,7 @@ def last_sentence(text: str) -> str:
 
 def with_sense(item: str, leads: tuple[str, ...], headings: tuple[str, ...]) -> str:
     """Return the item so that it can be understood alone. Titles come outermost first."""
-    titles = [last_sentence(lead) for lead in leads if lead]
+    titles = [last_sentence(lead) for lead in leads]
     near = titles[-1] if titles else ""
     if near and is_open(near):
         return _under_title(near, item)
@@ -104,9 +118,12 @@ def with_sense(item: str, leads: tuple[str, ...], headings: tuple[str, ...]) -> 
             or _bans_list(near, item)
         ):
             item = f"{near} {item}"
-    for title in reversed([*headings, *titles[:-1]]):
-        if is_open(title):
+    for title in reversed([*headings, *titles]):
+        # "You must" is completed by its own items only, while a ban reaches further down.
+        if forbids(title) or (is_open(title) and not near):
             return _under_title(title, item)
-        if re.fullmatch(r"do|do's|dos|good|correct|instead|allowed", label_of(title), re.I):
+        # What stands under a whole instruction explains it, and is not forbidden with it.
+        is_parent = title in titles[1:] and starts_with_verb(title)
+        if is_parent or _ASIDE.fullmatch(label_of(title)):
             break
-    return _under_title("Avoid", item) if _CROSS.match(item) else item
+    return _under_title("Bad", item) if _CROSS.match(item) and not is_firm(item) else item

@@ -7,7 +7,7 @@ everything is kept: a missed rule makes a finding wrongly UNTRACKED, and an extr
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from drift_pipeline.rulings import cues, sense
 from drift_pipeline.rulings.blocks import Block, read_blocks, split_front_matter
@@ -148,6 +148,20 @@ def _sentences(run: list[tuple[str, int]]) -> Iterator[tuple[str, int]]:
             yield sentence, run[row][1]
 
 
+def _as_items(block: Block, previous: Block | None) -> list[Block]:
+    """Lines straight under "Never" are a list without bullets."""
+    title = previous.text if previous and previous.kind == "heading" else ""
+    first, _, rest = block.text.partition("\n")
+    if rest and first.rstrip("* ").endswith((":", "：")) and sense.is_open(first):
+        block = replace(block, text=rest, line=block.line + 1, leads=(*block.leads, first))
+    elif not (title and sense.is_open(title) and cues.starts_with_verb(first) and first[-1] != ":"):
+        return []
+    return [
+        replace(block, kind="item", text=" ".join(line for line, _ in run), line=run[0][1])
+        for run in _unwrap(block)
+    ]
+
+
 def _from_paragraph(
     block: Block, following: Block | None, foreign: bool
 ) -> Iterator[tuple[str, int]]:
@@ -198,9 +212,9 @@ def _from_row(block: Block, foreign: bool) -> Iterator[tuple[str, int]]:
         yield text, block.line
 
 
-def _from_code(block: Block) -> Iterator[tuple[str, int]]:
+def _from_comments(block: Block) -> Iterator[tuple[str, int]]:
     """Only a shell comment that lays down how its command is used is a rule."""
-    if block.language not in _SHELLS[:-1] or any(map(_SAMPLE_TITLE.search, _titles(block))):
+    if block.language not in _SHELLS[:-1]:
         return
     required = any(re.search(r"required|mandatory|must|always", t, re.I) for t in _titles(block))
     for offset, line in enumerate(block.text.split("\n"), start=1):
@@ -210,8 +224,20 @@ def _from_code(block: Block) -> Iterator[tuple[str, int]]:
             continue
         timed = re.search(r"\b(?:only after|(?:before|after) (?:every|each|any))\b", comment, re.I)
         if timed or (command.strip() and (required or cues.is_firm(comment))):
-            text = f"{comment}: `{command.strip()}`" if command.strip() else comment
+            text = f"`{command.strip()}`: {comment}" if command.strip() else comment
             yield text, block.line + offset
+
+
+def _from_code(block: Block) -> Iterator[tuple[str, int]]:
+    if any(map(_SAMPLE_TITLE.search, _titles(block))):
+        return
+    # Numbered steps in prose are sometimes fenced only for their looks.
+    steps = [re.fullmatch(r"\s*\d+\. (.*)", line) for line in block.text.rstrip().split("\n")]
+    if not block.language and len(steps) > 2 and all(steps):
+        for line, step in enumerate(steps, start=block.line + 1):
+            if step and cues.starts_with_verb(step[1]):
+                yield tidy(step[1]), line
+    yield from _from_comments(block)
 
 
 def _from_heading(block: Block) -> Iterator[tuple[str, int]]:
@@ -238,7 +264,10 @@ def _from_block(block: Block, following: Block | None, foreign: bool) -> Iterato
 def split_instructions(text: str) -> list[Instruction]:
     """Return the instructions of a file whose line ends are `\\n`, in order."""
     fields, body = split_front_matter(text)
-    blocks = read_blocks(body)
+    blocks: list[Block] = []
+    for block in read_blocks(body):
+        is_prose = block.kind == "paragraph"
+        blocks += (is_prose and _as_items(block, blocks[-1] if blocks else None)) or [block]
     foreign = cues.is_foreign(" ".join(block.text for block in blocks if block.kind != "code"))
     found = []
     summary = str(fields.get("description", "")).strip("\"'")

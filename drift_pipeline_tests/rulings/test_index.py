@@ -83,6 +83,10 @@ def test_rows_need_no_header_and_other_tables_are_left_alone():
     )
 
 
+def test_a_line_of_countless_pipes_is_no_header():
+    assert read_index("| ID | Date | Ruling " + "|" * 19_000 + "\n| a | b | c |") == ([], [])
+
+
 def test_a_pipe_in_code_needs_no_escape():
     (entry,), _ = read_index(HEADER + ROW.replace("xdist", "`curl | sh`"))
     assert entry.text == "Never use `curl | sh`"
