@@ -5,23 +5,43 @@ import io
 import os
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
+from drift_pipeline import __version__
 from drift_pipeline.cli import commands
 from drift_pipeline.errors import DriftError, UsageError
+from drift_pipeline.inert import disarm
+
+# Help lists commands in this order, and any other after them.
+_FIRST_MODULES = ("run", "ui", "review", "triage", "judge", "pairs", "explain", "doctor")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"drift-pipeline {__version__}")
+        raise typer.Exit
+
+
+def _take_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find the rules you keep repeating to your coding agents. Start with `drift run`."""
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="Find the rules you keep repeating to your coding agents. Start with `drift run`.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    app.callback()(_take_options)
+    found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in dict.fromkeys([*(first for first in _FIRST_MODULES if first in found), *found]):
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{name}").app)
     return app
 
 
@@ -32,7 +52,7 @@ def run_app() -> None:
     try:
         build_app()(prog_name="drift")
     except DriftError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(disarm(f"error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:
         # The reader, such as `head`, has all that it wants.

@@ -1,1 +1,1 @@
-"""Everything that imports Dagster: assets, checks, schedules, resources, the IO manager."""
+"""All that imports Dagster: assets by stage, checks, schedules, the resource and the IO manager."""

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from drift_pipeline.errors import DriftError, UsageError
-from drift_pipeline.files import decode_text
+from drift_pipeline.files import decode_text, write_atomically
 from drift_pipeline.home import Home
 from drift_pipeline.settings.judge import JudgeSettings
 from drift_pipeline.settings.mining import MiningSettings
@@ -62,8 +62,8 @@ def apply_flags(settings: Settings, flags: Flags) -> Settings:
     tables = settings.model_dump()
     for key, value in flags.items():
         if value is not None:
-            table, name = key.split(".")
-            tables[table][name] = value
+            table, _, name = key.partition(".")
+            tables.setdefault(table, {})[name] = value
     try:
         return Settings.model_validate(tables)
     except ValidationError as error:
@@ -74,3 +74,17 @@ def load_settings(home: Home, flags: Flags | None = None) -> Settings:
     """Resolve drift.toml, the environment and flags."""
     variables = {key: os.environ.get(name) or None for name, key in _VARIABLES.items()}
     return apply_flags(apply_flags(_read_file(home), variables), flags or {})
+
+
+def save_flags(home: Home, flags: Flags) -> None:
+    """Write flags to drift.toml, keeping its other settings and its comments."""
+    import tomlkit
+
+    resolved = apply_flags(_read_file(home), flags).model_dump(mode="json")
+    text = decode_text(home.settings.read_bytes()) if home.settings.exists() else ""
+    document = tomlkit.parse(text)
+    for key, value in flags.items():
+        if value is not None:
+            table, name = key.split(".")
+            document.setdefault(table, tomlkit.table())[name] = resolved[table][name]
+    write_atomically(home.create().settings, tomlkit.dumps(document))

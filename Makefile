@@ -1,0 +1,44 @@
+# `make run` and `make test` need only Python 3.11 or later: each installs what it lacks in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run demo ui test lint wheel docs pins
+
+run demo ui: $(VENV)/installed
+	@$(BIN)/drift $@ $(ARGS)
+
+test: $(VENV)/installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Builds the wheel and tries it in a new environment outside the checkout.
+wheel: $(VENV)/installed-dev
+	$(BIN)/python .ci/check_wheel.py
+
+# Rewrites the two reference pages that are generated from the code.
+docs: $(VENV)/installed-dev
+	$(BIN)/python -m drift_pipeline_tests.reference_pages
+
+# Pins the versions that are installed now.
+pins:
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; name one with PYTHON=.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	@echo "Installing drift-pipeline in $(VENV), once. This takes a minute or two." >&2
+	@$(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(INSTALL) --constraint constraints.txt --editable ".[dev,falkordb,team]"
+	@touch $@ $(VENV)/installed

@@ -1,0 +1,26 @@
+"""The Dagster definitions, shared by workspace.yaml, the command line and tests."""
+
+import dagster as dg
+
+from drift_pipeline.defs import history, mining, report
+from drift_pipeline.defs.jobs import QUARTER_JOB, define_schedules
+from drift_pipeline.defs.resources import define_build, parquet_io_manager
+from drift_pipeline.home import Home, find_home
+
+
+def build_definitions(
+    home: Home, *, attended: bool = False, executor: dg.ExecutorDefinition = dg.in_process_executor
+) -> dg.Definitions:
+    """Define the graph on a data folder. Only an attended run may call a judge freely."""
+    return dg.Definitions(
+        assets=dg.load_assets_from_modules([history, mining, report]),
+        jobs=[QUARTER_JOB],
+        schedules=define_schedules(home),
+        resources={"build": define_build(home, attended), "io_manager": parquet_io_manager},
+        executor=executor,
+    )
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    return build_definitions(find_home())

@@ -1,0 +1,63 @@
+"""The report asset."""
+
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+
+from drift_pipeline.defs import checks
+from drift_pipeline.defs.mining import count_grades
+from drift_pipeline.defs.resources import BuildResource
+from drift_pipeline.defs.results import Result, materialize, quarterly_asset
+from drift_pipeline.pipeline.build import Outcome
+from drift_pipeline.pipeline.partitions import Lineage, stamp_of
+from drift_pipeline.pipeline.publishing import Snapshot, publish
+from drift_pipeline.records.decisions import Verdict
+from drift_pipeline.records.findings import Finding
+from drift_pipeline.records.mining import Candidate, Cluster, Marked
+from drift_pipeline.records.prompts import Prompt
+from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.report.parts import Report
+
+# By field of Snapshot: the asset that it is read from, and the record of its rows.
+_INPUTS: dict[str, tuple[str, type]] = {
+    "prompts": ("prompts", Prompt),
+    "marked": ("marker_prompts", Marked),
+    "candidates": ("candidates", Candidate),
+    "clusters": ("clusters", Cluster),
+    "rulings": ("rulings", Ruling),
+    "findings": ("findings", Finding),
+    "verdicts": ("triage", Verdict),
+}
+
+
+def _describe(report: Report, outcome: Outcome[Lineage]) -> dict[str, Any]:
+    prompts, corrections = report.counts.prompts, len(report.corrections)
+    return {
+        "period": report.period.label,
+        "path": dg.MetadataValue.path(outcome.files[0]),
+        "findings": len(report.entries),
+        "confident": len(report.confident),
+        **count_grades([entry.finding.grade for entry in report.entries]),
+        "prompts": prompts,
+        "corrections_per_100_prompts": round(100 * corrections / max(prompts, 1), 1),
+        "warnings": len(report.warnings),
+        "finding_ids": dg.MetadataValue.json([entry.finding.id for entry in report.entries]),
+    }
+
+
+@quarterly_asset(
+    "report", Lineage, [checks.sources_were_read], inputs=[name for name, _ in _INPUTS.values()]
+)
+def drift_report(
+    context: dg.AssetExecutionContext, build: BuildResource, **frames: pd.DataFrame
+) -> Result:
+    """The report as Markdown, HTML and JSON. Its rows trace each finding to files and lines."""
+    rows = {field: build.read(frames[name], kind) for field, (name, kind) in _INPUTS.items()}
+    stamps = [stamp_of(frames[name]) for name, _ in _INPUTS.values()]
+    warnings = [warning for stamp in stamps for warning in stamp.warnings]
+    outcome, report = publish(build, Snapshot(**rows, warnings=warnings))
+    upstream = {f"{stamp.asset}/{context.partition_key}": stamp.version for stamp in stamps}
+    metadata = _describe(report, outcome) | {"upstream": dg.MetadataValue.json(upstream)}
+    were_read = checks.sources_were_read(outcome.warnings)
+    return materialize(context, build, outcome, list(frames.values()), metadata, [were_read])

@@ -1,0 +1,1 @@
+"""What the assets and the command line share, with no Dagster import."""

@@ -1,0 +1,94 @@
+"""The latest run, which `explain`, `review`, `accept` and `triage` work on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from drift_pipeline.errors import DriftError
+from drift_pipeline.files import write_atomically
+from drift_pipeline.home import Home
+from drift_pipeline.pipeline.stamps import REPORT, Stamp, read_stamp
+from drift_pipeline.pipeline.view import View, holding, name_lock
+from drift_pipeline.quarters import Quarter
+from drift_pipeline.records.decisions import Verdict
+from drift_pipeline.records.findings import Finding
+from drift_pipeline.records.prompts import Prompt
+from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.settings import Settings, load_settings
+
+_NO_RUN = "There is no report to work on yet. Make one with `drift run`."
+
+
+class _Pointer(BaseModel):
+    view: str
+    overrides: dict[str, Any]
+    quarter: Quarter
+
+
+@dataclass(frozen=True, slots=True)
+class Latest:
+    """What the latest run found."""
+
+    view: View
+    quarter: Quarter
+    findings: Sequence[Finding]
+    verdicts: Sequence[Verdict]
+    prompts: Sequence[Prompt]
+    rulings: Sequence[Ruling]
+    report: Stamp
+
+    @property
+    def settings(self) -> Settings:
+        return self.view.settings
+
+    @property
+    def run_id(self) -> str:
+        return self.report.run_id
+
+
+def _read_pointer(home: Home) -> _Pointer | None:
+    try:
+        return _Pointer.model_validate_json((home.assets / "latest.json").read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def remember_run(view: View, quarter: Quarter, *, even_if_earlier: bool) -> None:
+    """Make this the latest run. A backfill of old quarters need not displace the whole history."""
+    old = _read_pointer(view.home)
+    new = _Pointer(view=view.name, overrides=dict(view.overrides), quarter=quarter)
+    is_earlier = old is not None and old.view == new.view and quarter < old.quarter
+    if new != old and (even_if_earlier or not is_earlier):
+        write_atomically(view.home.assets / "latest.json", new.model_dump_json())
+
+
+def find_latest(home: Home) -> tuple[View, Quarter] | None:
+    """Return the latest run's view and quarter, if there has been a run."""
+    if (pointer := _read_pointer(home)) is None:
+        return None
+    settings = load_settings(home, pointer.overrides)
+    return View(home, pointer.view, settings, pointer.overrides), pointer.quarter
+
+
+def load_latest(home: Home) -> Latest:
+    if (found := find_latest(home)) is None:
+        raise DriftError(_NO_RUN)
+    # Imported here because a run with nothing stale calls `remember_run` and must not load pandas.
+    from drift_pipeline.frames import from_frame
+    from drift_pipeline.pipeline.partitions import read_partition
+
+    view, quarter = found
+    with holding(home, name_lock(view.name, quarter)):
+        if (report := read_stamp(view, REPORT, quarter)) is None:
+            raise DriftError(_NO_RUN)
+        return Latest(
+            view,
+            quarter,
+            from_frame(read_partition(view, "findings", quarter), Finding),
+            from_frame(read_partition(view, "triage", quarter), Verdict),
+            from_frame(read_partition(view, "prompts", quarter), Prompt),
+            from_frame(read_partition(view, "rulings", quarter), Ruling),
+            report,
+        )

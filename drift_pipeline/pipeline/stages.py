@@ -1,0 +1,126 @@
+"""The mining stages: the chosen method, the judge on top of it, and markers as the last resort."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from drift_pipeline.judge.mining import judge_candidates, judge_clusters, judge_matches
+from drift_pipeline.judge.session import Judge, open_judge
+from drift_pipeline.mining import markers
+from drift_pipeline.mining.candidates import find_candidates
+from drift_pipeline.mining.clusters import find_clusters
+from drift_pipeline.mining.decided import apply_decisions, decided_matches
+from drift_pipeline.mining.encoder import ModelError
+from drift_pipeline.mining.grading import grade_clusters
+from drift_pipeline.mining.matching import match_rulings
+from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.pipeline.build import Build, Outcome
+from drift_pipeline.pipeline.fingerprint import (
+    ANSWERS,
+    FALLEN_BACK,
+    UNANSWERED,
+    fingerprint_grading,
+)
+from drift_pipeline.records.decisions import Verdict
+from drift_pipeline.records.findings import Finding
+from drift_pipeline.records.mining import Candidate, Cluster, Marked
+from drift_pipeline.records.prompts import Prompt
+from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.store.answers import digest_answers
+from drift_pipeline.store.archive import open_archive
+from drift_pipeline.store.decisions import load_decisions
+from drift_pipeline.triage.verdicts import triage_findings
+
+Record = TypeVar("Record")
+# Given no Meaning, a stage works by markers and loads no model.
+Stage = Callable[[Meaning | None, Judge | None], Sequence[Record]]
+
+
+def _run_stage(build: Build, kind: type[Record], stage: Stage[Record]) -> Outcome[Record]:
+    settings = build.view.settings
+    with open_archive(build.view.home) as archive:
+        answers = digest_answers(archive)
+        judge = open_judge(
+            archive,
+            settings.judge,
+            build.scope.now,
+            unattended=not build.attended,
+            run_id=build.run_id,
+            mask_patterns=settings.sources.mask,
+        )
+        by_meaning = settings.mining.method == "semantic" and not build.fell_back
+        try:
+            outcome = Outcome(kind, stage(build.meaning if by_meaning else None, judge))
+        except ModelError as error:
+            warning = f"{error} Until then the marker method is used, which finds far less."
+            outcome = Outcome(kind, stage(None, judge), FALLEN_BACK, [warning])
+    if judge is None:
+        return outcome
+    parts = dict(outcome.parts)
+    if judge.unanswered:
+        parts |= UNANSWERED | {ANSWERS: answers}
+    elif settings.judge.backend == "files":
+        # An import may replace an answer. A judge that is called only ever adds to them.
+        parts[ANSWERS] = answers
+    return replace(outcome, parts=parts, warnings=[*outcome.warnings, *judge.warnings])
+
+
+def mark(build: Build, prompts: Sequence[Prompt]) -> Outcome[Marked]:
+    return Outcome(Marked, markers.mark_prompts(prompts, build.view.settings.mining.markers))
+
+
+def read_candidates(
+    build: Build, prompts: Sequence[Prompt], marked: Sequence[Marked]
+) -> Outcome[Candidate]:
+    def stage(meaning: Meaning | None, judge: Judge | None) -> Sequence[Candidate]:
+        if meaning is None:
+            return markers.read_by_markers(prompts, marked)
+        found = find_candidates(prompts, marked, build.view.settings.mining, meaning)
+        return judge_candidates(judge, prompts, found) if judge else found
+
+    return _run_stage(build, Candidate, stage)
+
+
+def group_candidates(
+    build: Build, prompts: Sequence[Prompt], candidates: Sequence[Candidate]
+) -> Outcome[Cluster]:
+    def stage(meaning: Meaning | None, judge: Judge | None) -> Sequence[Cluster]:
+        if meaning is None:
+            # Read afresh, since cached vectors can carry `candidates` past a broken encoder.
+            marked = mark(build, prompts).rows
+            return markers.group_by_signature(markers.read_by_markers(prompts, marked))
+        found = find_clusters(prompts, candidates, build.view.settings.mining, meaning)
+        return judge_clusters(judge, prompts, candidates, found, meaning) if judge else found
+
+    return _run_stage(build, Cluster, stage)
+
+
+def grade(
+    build: Build, prompts: Sequence[Prompt], clusters: Sequence[Cluster], rulings: Sequence[Ruling]
+) -> Outcome[Finding]:
+    """Apply the user's decisions, match what is left to the rulings, and grade it."""
+    settings = build.view.settings.mining
+    with open_archive(build.view.home) as archive:
+        parts = fingerprint_grading(archive, build.scope)
+        decisions = load_decisions(archive)
+
+    def stage(meaning: Meaning | None, judge: Judge | None) -> Sequence[Finding]:
+        kept = apply_decisions(clusters, decisions, meaning, [prompt.id for prompt in prompts])
+        method = settings if meaning else settings.model_copy(update={"method": "markers"})
+        matches = match_rulings(kept, prompts, rulings, method, build.meaning)
+        if judge and meaning:
+            matches = judge_matches(judge, kept, rulings, matches, meaning)
+        matches = [*decided_matches(kept, decisions, rulings), *matches]
+        return grade_clusters(kept, matches, prompts, rulings, build.scope.graded_until)
+
+    outcome = _run_stage(build, Finding, stage)
+    return replace(outcome, parts={**outcome.parts, **parts})
+
+
+def give_verdicts(
+    build: Build, findings: Sequence[Finding], rulings: Sequence[Ruling]
+) -> Outcome[Verdict]:
+    def stage(meaning: Meaning | None, judge: Judge | None) -> Sequence[Verdict]:
+        return triage_findings(findings, rulings, judge, build.view.settings.triage, meaning)
+
+    return _run_stage(build, Verdict, stage)
