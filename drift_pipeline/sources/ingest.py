@@ -28,7 +28,7 @@ from drift_pipeline.store.archive import open_archive, transaction
 from drift_pipeline.store.forgotten import load_forgotten
 from drift_pipeline.store.prompts import load_problems
 
-__all__ = ["IngestResult", "SourceSurvey", "ingest", "ingest_lock", "survey"]
+__all__ = ["IngestResult", "SourceSurvey", "drain_spool", "ingest", "ingest_lock", "survey"]
 
 _COMMIT_EVERY_S = 1.0
 _LOCK_WAIT_S = 1800
@@ -125,6 +125,13 @@ def _drain_spool(run: _Ingest, archive: sqlite3.Connection, home: Home) -> None:
     with draining(home, archive, run.admission) as scans:
         if scans:
             run.save(scans)
+
+
+def drain_spool(home: Home, archive: sqlite3.Connection, privacy: Privacy, now: datetime) -> None:
+    """Move captured prompts into the archive, and read nothing else. Hold the ingest lock."""
+    with transaction(archive):
+        stored.name_archive(archive)
+    _drain_spool(_Ingest(archive, privacy, now), archive, home)
 
 
 def _read_graph(run: _Ingest, archive: sqlite3.Connection, settings: Settings) -> None:

@@ -39,11 +39,12 @@ def _find_survivors(before: Sequence[str], now: Sequence[str]) -> list[str]:
     old = [_identity(key) for key in before]
     if Counter(old) <= Counter(now):
         return list(before)
-    for cut in range(max(1, len(old) - len(now)), len(old)):  # Its start was trimmed.
-        if old[cut] == now[0] and old[cut:] == now[: len(old) - cut]:
-            if 2 * (Counter(old) & Counter(now)).total() <= len(old) or len(old) - cut > 1:
-                return list(before[cut:])
-    if 2 * (Counter(old) & Counter(now)).total() > len(old):  # Some lines were edited.
+    is_mostly_there = 2 * (Counter(old) & Counter(now)).total() > len(old)
+    # One line in common may be chance, and counts only if nothing speaks for an edit.
+    for cut in range(max(1, len(old) - len(now)), len(old) - is_mostly_there):
+        if old[cut] == now[0] and old[cut:] == now[: len(old) - cut]:  # Its start was trimmed.
+            return list(before[cut:])
+    if is_mostly_there:  # Some lines were edited.
         return list(before)
     # It was cut short or begun afresh: all is new from the first line that was not there.
     survivors, rest = [], iter(before)

@@ -4,6 +4,7 @@ import getpass
 import json
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,7 @@ _UPSERT = f"""
     INSERT INTO copies (file_id, {", ".join(_COLUMNS)}) VALUES (?{", ?" * len(_COLUMNS)})
     ON CONFLICT (file_id, key) DO UPDATE SET
         line = excluded.line,
+        person = excluded.person,
         text = iif({_IS_REWRITTEN}, excluded.text, text),
         words = iif({_IS_REWRITTEN}, excluded.words, words),
         assistant = iif(assistant = '', excluded.assistant, assistant)
@@ -136,6 +138,22 @@ def save_file(
     )
     archive.executemany(_UPSERT, ((file_id, *copy[2:]) for copy in copies))
     mark_changed(archive)
+
+
+def replace_texts(archive: sqlite3.Connection, copies: Iterable[Copy]) -> None:
+    """Overwrite the text and place of stored copies with those of these."""
+    files = defaultdict(list)
+    for file_id, source, path in archive.execute("SELECT id, source, path FROM history_files"):
+        files[source, path].append(file_id)  # Merged archives may each have the same path.
+    archive.executemany(
+        "UPDATE copies SET text = ?, assistant = ?, cwd = ?, project_path = ?, repository = ?, "
+        "forgotten = ? WHERE file_id = ? AND key = ?",
+        (
+            (copy.text, copy.assistant, *copy.paths, copy.forgotten, file_id, copy.key)
+            for copy in copies
+            for file_id in files[copy.source, copy.file]
+        ),
+    )
 
 
 def clear_warnings(archive: sqlite3.Connection, source: str, except_path: str) -> None:

@@ -19,12 +19,14 @@ class Span(NamedTuple):
     end_us: int
 
     def holds(self, copy: Copy) -> bool:
-        if not self.start_us <= copy.ts_us < self.end_us:
-            return False
-        if not self.project or copy.project.casefold() == self.project.casefold():
+        is_in_period = self.start_us <= copy.ts_us < self.end_us
+        return is_in_period and self.holds_project(copy.project, copy.paths)
+
+    def holds_project(self, name: str, paths: Iterable[str]) -> bool:
+        if not self.project or name.casefold() == self.project.casefold():
             return True
         is_path = any(separator in self.project for separator in "/\\")
-        return is_path and matches_project([self.project], copy.project, copy.paths)
+        return is_path and matches_project([self.project], name, paths)
 
 
 def erase(copy: Copy) -> Copy:
