@@ -22,6 +22,7 @@ class Clause:
     text: str
     score: float  # From 0 to 1.
     rule: str = ""  # The rule in a judge's words, or the signature of the markers hit.
+    entry: str = ""  # The catalogue entry that it most likely is, if any.
 
 
 @dataclass(frozen=True, slots=True)

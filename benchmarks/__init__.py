@@ -1,0 +1,1 @@
+"""Training, quality and speed measurements. Not part of the installed package."""

@@ -1,0 +1,64 @@
+"""The labelled corpus, and its split into folds and a final test."""
+
+import csv
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from drift_pipeline.records.prompts import Prompt
+
+DATA = Path(__file__).with_name("data")
+DEFAULT_CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+
+# Fixed before any training. Nothing is trained or tuned on these.
+FINAL_TEST = ("blastmerge", "chkit", "code-insights", "monodreams")
+FOLDS = (
+    ("skill-forge", "agent-swarm", "houdoku", "emailbuddy"),
+    ("getspecstory", "minsky", "agent-tail", "cc-backend"),
+    ("league-analyzer", "chef-chopsky", "cipher-box", "context-evaluator"),
+    ("entire-cli", "lightfast", "twat-search", "mcp-rag-server"),
+)
+TRAINING = tuple(name for fold in FOLDS for name in fold)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A project's prompts in order, with their labels."""
+
+    name: str
+    folder: Path
+    prompts: list[Prompt]
+    labels: dict[str, dict[str, Any]]
+    rules: dict[str, dict[str, Any]]
+    spans: dict[str, list[tuple[int, int, str]]]  # By prompt: start, end and rule.
+    entries: dict[str, str]  # The catalogue entry of each rule that has one.
+
+
+def _read_lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line]
+
+
+def _read_table(name: str, project: str) -> list[dict[str, str]]:
+    with (DATA / name).open(encoding="utf-8", newline="") as table:
+        return [row for row in csv.DictReader(table, delimiter="\t") if row["project"] == project]
+
+
+def load_project(corpus: Path, name: str) -> Project:
+    folder = corpus / name
+    prompts = [
+        Prompt(**turn | {"ts": datetime.fromisoformat(turn["ts"])})
+        for turn in _read_lines(folder / "turns.jsonl")
+    ]
+    prompts.sort(key=lambda prompt: (prompt.ts, prompt.session, prompt.turn, prompt.id))
+    labels = {label["id"]: label for label in _read_lines(folder / "labels.jsonl")}
+    rules = json.loads((folder / "rules.json").read_text("utf-8"))
+    spans = defaultdict(list)
+    for row in _read_table("spans.tsv", name):
+        rule = labels[row["prompt"]]["rules"][int(row["rule"])]
+        spans[row["prompt"]].append((int(row["start"]), int(row["end"]), rule))
+    links = _read_table("catalogue_links.tsv", name)
+    entries = {sorted(rules)[int(row["rule"])]: row["entry"] for row in links}
+    return Project(name, folder, prompts, labels, rules, dict(spans), entries)

@@ -1,0 +1,76 @@
+"""The two rounds of fine-tuning.
+
+The first sees only model-written sentences, so every fold of the cross-validation can share it.
+The second adds the labelled projects of one fold.
+"""
+
+import copy
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tokenizers import Tokenizer
+
+from benchmarks.corpus import Project
+from benchmarks.training.examples import (
+    Example,
+    read_ordinary_prompts,
+    read_phrasings,
+    read_project,
+)
+from benchmarks.training.finetune import Heads, Schedule, States, finetune
+from benchmarks.training.network import Network
+
+SEED = 7
+ON_WRITTEN = Schedule(first_layer=3, epochs=3, rate=1.5e-4)
+ON_PROJECTS = Schedule(first_layer=6, epochs=2, rate=1e-4)
+_PLAIN_CLAUSES = 4  # Of one prompt, in one epoch.
+_REPEATS = 3  # Of one pasted template, in one epoch.
+_REPLAYED = 4500  # Model-written examples in each epoch of the second round.
+
+
+def read_written() -> list[Example]:
+    return [*read_phrasings(), *read_ordinary_prompts()]
+
+
+def list_clauses(examples: Sequence[Example]) -> list[str]:
+    return [clause for example in examples for clause in example.clauses]
+
+
+def train_on_written(network: Network, tokenizer: Tokenizer) -> Heads:
+    examples, heads = read_written(), Heads()
+    states = States(network, tokenizer, list_clauses(examples), ON_WRITTEN.first_layer)
+    heads.add_classes(examples, lambda texts: states.encode_all(network, texts))
+    finetune(network, heads, states, lambda _: list(examples), {}, ON_WRITTEN, SEED)
+    return heads
+
+
+def _thin(examples: Sequence[Example], chance: random.Random) -> list[Example]:
+    """Keep long prompts and templates from taking most of the training time."""
+    seen: dict[tuple[str, ...], int] = {}
+    thinned = []
+    for example in chance.sample(examples, len(examples)):
+        seen[example.clauses] = seen.get(example.clauses, 0) + 1
+        if seen[example.clauses] > _REPEATS:
+            continue
+        plain = [row for row, rules in enumerate(example.rules[1:], start=1) if not rules]
+        dropped = set(chance.sample(plain, max(0, len(plain) - _PLAIN_CLAUSES)))
+        rows = [row for row in range(len(example.rules)) if row not in dropped]
+        clauses, rules = (tuple(part[r] for r in rows) for part in (example.clauses, example.rules))
+        thinned.append(replace(example, clauses=clauses, rules=rules))
+    return thinned
+
+
+def train_on_projects(
+    network: Network, heads: Heads, states: States, projects: Sequence[Project]
+) -> tuple[Network, Heads]:
+    network, heads, written = copy.deepcopy(network), copy.deepcopy(heads), read_written()
+    examples = [example for project in projects for example in read_project(project)]
+    entries = {f"{p.name}/{rule}": entry for p in projects for rule, entry in p.entries.items()}
+    heads.add_classes(examples, lambda texts: states.encode_all(network, texts))
+
+    def draw(chance: random.Random) -> list[Example]:
+        return _thin(examples, chance) + chance.sample(written, _REPLAYED)
+
+    finetune(network, heads, states, draw, entries, ON_PROJECTS, SEED)
+    return network, heads

@@ -1,0 +1,168 @@
+"""Reading every prompt: is it a correction, and which of its clauses may carry a rule."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drift_pipeline.mining.catalogue import load_catalogue
+from drift_pipeline.mining.clauses import Span, normalise, split_clauses, split_words
+from drift_pipeline.mining.markers import read_by_markers
+from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.ngrams import answer_ngrams, clause_ngrams, prompt_ngrams, score_ngrams
+from drift_pipeline.mining.weights import Features, Floats, logit
+from drift_pipeline.records.mining import Candidate, Clause, Marked
+from drift_pipeline.records.prompts import Prompt
+from drift_pipeline.settings.mining import MiningSettings
+
+CORRECTION_THRESHOLD = 0.4
+# Low, because a faint clause still counts beside clear ones that say the same.
+_KEPT_SCORE = 0.03
+_BLOCK = 8192
+_ERROR = re.compile(r"error|exception|traceback|fail|fatal|panic|warning", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The clauses of a history, in order, and what the encoder makes of each."""
+
+    spans: list[Span]
+    texts: list[str]  # Normalised.
+    owners: NDArray[np.int64]  # The place of each clause's prompt.
+    carries: Floats
+    corrects: Floats
+    nearest: NDArray[np.int64]  # The likeliest class, its probability and its cosine.
+    likelihood: Floats
+    cosine: Floats
+
+
+def read_clauses(prompts: Sequence[Prompt], meaning: Meaning) -> Reading:
+    clauses = [split_clauses(prompt.text, prompt.assistant) for prompt in prompts]
+    spans = [span for spans in clauses for span in spans]
+    texts = [normalise(span.text) for span in spans]
+    encoded = meaning.encode(texts)
+    columns = np.zeros((len(texts), 5))
+    for start in range(0, len(texts), _BLOCK):
+        block = encoded[start : start + _BLOCK]
+        vectors = meaning.place(block)
+        classes, cosines = meaning.classify(vectors), vectors @ meaning.prototypes.T
+        columns[start : start + _BLOCK] = np.column_stack(
+            [meaning.score(block), classes.argmax(axis=1), classes.max(axis=1), cosines.max(axis=1)]
+        )
+    carries, corrects, nearest, likelihood, cosine = columns.T
+    owners = np.repeat(np.arange(len(prompts)), [len(spans) for spans in clauses])
+    return Reading(spans, texts, owners, carries, corrects, nearest.astype(int), likelihood, cosine)
+
+
+def _average_by(keys: Sequence[object], values: Floats, prior: float) -> Floats:
+    """Give each row the mean of the other rows with its key, drawn towards `prior` if few."""
+    numbers: dict[object, int] = {}
+    groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
+    sums, counts = np.bincount(groups, values), np.bincount(groups)
+    return np.asarray((sums[groups] - values + 3 * prior) / (counts[groups] + 2))
+
+
+def _find_neighbours(prompts: Sequence[Prompt], values: Floats) -> tuple[Floats, Floats]:
+    before, after = np.zeros(len(prompts)), np.zeros(len(prompts))
+    last: dict[str, int] = {}
+    for row, prompt in enumerate(prompts):
+        if prompt.session in last:
+            before[row], after[last[prompt.session]] = values[last[prompt.session]], values[row]
+        last[prompt.session] = row
+    return before, after
+
+
+def describe_prompts(
+    prompts: Sequence[Prompt], reading: Reading, marked: Sequence[Marked], meaning: Meaning
+) -> Features:
+    """Return the features that tell a correction."""
+    count = len(prompts)
+    clauses = np.bincount(reading.owners, minlength=count)
+    odds = np.bincount(reading.owners, np.exp(reading.corrects), count)
+    encoder = np.clip(np.log(odds + (clauses == 0)), -6, 6)
+    typed = np.bincount(reading.owners, [len(span.text) for span in reading.spans], count)
+    length = np.array([len(prompt.text) for prompt in prompts])
+    pasted = length - typed > 40 + 0.15 * length
+    words = np.array(
+        [score_ngrams(prompt_ngrams(p.text), meaning.ngrams["prompt"]) for p in prompts]
+    )
+    answered = np.array([bool(prompt.assistant) for prompt in prompts])
+    opening = np.array([p.turn == 0 and bool(p.session) for p in prompts]) & ~answered
+    likely = ~opening / (1 + np.exp(-(encoder + words) / 2))
+    before, after = _find_neighbours(prompts, likely)
+    hits = {row.prompt_id for row in marked}
+    answer = [score_ngrams(answer_ngrams(p.assistant), meaning.ngrams["answer"]) for p in prompts]
+    return {
+        "encoder": encoder,
+        "words": words,
+        "answer": answered * (np.array(answer) - meaning.ngrams["answer"][""]),
+        "opening": opening,
+        "no_clause": clauses == 0,
+        "clauses": np.log1p(clauses),
+        "length": np.log1p(np.minimum(length, 2000)),
+        "pasted": pasted,
+        "pasted_error": pasted & np.array([bool(_ERROR.search(p.text[:2000])) for p in prompts]),
+        "marker": np.array([prompt.id in hits for prompt in prompts]),
+        "before": before,
+        "after": after,
+        "session": _average_by([prompt.session for prompt in prompts], likely, 0.25),
+        "project": _average_by([prompt.project for prompt in prompts], likely, 0.25),
+    }
+
+
+def describe_clauses(
+    prompts: Sequence[Prompt], reading: Reading, corrections: Floats, meaning: Meaning
+) -> Features:
+    """Return the features that tell a clause with a standing rule."""
+    owners = reading.owners
+    sessions = defaultdict(set)
+    for text, owner in zip(reading.texts, owners.tolist(), strict=True):
+        sessions[text].add(prompts[owner].session)
+    words = np.array([len(split_words(text)) for text in reading.texts])
+    clauses = np.bincount(owners)[owners]
+    odds = np.exp(reading.carries)
+    others = np.bincount(owners, odds)[owners] - odds
+    ngrams = [score_ngrams(clause_ngrams(text), meaning.ngrams["clause"]) for text in reading.texts]
+    repeats = np.log([min(len(sessions[text]), 8) for text in reading.texts])
+    return {
+        "encoder": reading.carries,
+        "words": np.array(ngrams),
+        "cosine": reading.cosine,
+        "likelihood": reading.likelihood,
+        "length": np.log1p(words),
+        "short": words <= 2,
+        "clauses": np.log(clauses),
+        "many_clauses": np.log(np.maximum(clauses / 6, 1)),
+        "last": np.append(owners[1:] != owners[:-1], True) & (clauses > 1),
+        "others": np.clip(np.log(np.maximum(others, 1e-3)), -4, 2) * (clauses > 1),
+        "correction": logit(corrections[owners]).clip(-3, 3),
+        "repeats": repeats,
+        "long_repeats": repeats * (words >= 4),
+    }
+
+
+def find_candidates(
+    prompts: Sequence[Prompt], marked: Sequence[Marked], settings: MiningSettings, meaning: Meaning
+) -> list[Candidate]:
+    """Read each prompt by the chosen method."""
+    if settings.method == "markers" or not prompts:
+        return read_by_markers(prompts, marked)
+    reading = read_clauses(prompts, meaning)
+    features = describe_prompts(prompts, reading, marked, meaning)
+    corrections = meaning.models["correction"].predict(features).round(3)
+    kept = defaultdict(list)
+    if reading.spans:
+        features = describe_clauses(prompts, reading, corrections, meaning)
+        scores = meaning.models["clause"].predict(features).round(3)
+        for row in np.flatnonzero(scores >= _KEPT_SCORE):
+            name = meaning.classes[reading.nearest[row]]
+            entry = name if reading.likelihood[row] >= 0.6 and name in load_catalogue() else ""
+            clause = Clause(reading.spans[row].text, float(scores[row]), entry=entry)
+            kept[reading.owners[row]].append(clause)
+    return [
+        Candidate(prompt.id, score >= CORRECTION_THRESHOLD, score, tuple(kept[row]))
+        for row, (prompt, score) in enumerate(zip(prompts, corrections.tolist(), strict=True))
+    ]

@@ -1,0 +1,128 @@
+"""Finding the rulings that say what a cluster says, or its opposite."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from drift_pipeline.mining.clauses import normalise, split_clauses
+from drift_pipeline.mining.markers import match_by_overlap
+from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.pool import weigh_words
+from drift_pipeline.mining.stance import are_opposed
+from drift_pipeline.mining.weights import Features, Floats
+from drift_pipeline.records.mining import Cluster, Match
+from drift_pipeline.records.prompts import Prompt
+from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.settings.mining import MiningSettings
+
+SAME_THRESHOLD = 0.3
+_OPPOSITE_THRESHOLD = 0.6
+_MOST_QUOTES = 25
+_ID_LIKE = re.compile(r"[a-z]\w*(?:-\w+)+", re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A cluster beside every part of every ruling."""
+
+    cluster: Cluster
+    features: Features
+    cosines: Floats
+    against: Floats  # The probability that the part is the opposite catalogue rule.
+
+
+def split_rulings(rulings: Sequence[Ruling]) -> list[tuple[Ruling, str]]:
+    """List each ruling's whole text, and its clauses, since one line can hold several rules."""
+    return [
+        (ruling, text)
+        for ruling in rulings
+        for clauses in [[span.text for span in split_clauses(ruling.text)]]
+        for text in [ruling.text, *(clauses if len(clauses) > 1 else [])]
+    ]
+
+
+def compare(
+    clusters: Sequence[Cluster], parts: Sequence[str], meaning: Meaning
+) -> Iterator[Comparison]:
+    chosen = [sorted(c.evidence, key=lambda e: -e.score)[:_MOST_QUOTES] for c in clusters]
+    said = [
+        [cluster.text, *(evidence.quote for evidence in quoted)]
+        for cluster, quoted in zip(clusters, chosen, strict=True)
+    ]
+    texts = [normalise(text) for text in [*parts, *(text for own in said for text in own)]]
+    encoded, words = meaning.encode(texts), weigh_words(texts)
+    vectors = meaning.place(encoded)
+    classes = meaning.classify(vectors)
+    written = slice(len(parts))
+    carries = meaning.score(encoded[written])[:, 0].clip(-4, 4)
+    start = len(parts)
+    for cluster, quoted in zip(clusters, chosen, strict=True):
+        own = slice(start, start := start + 1 + len(quoted))
+        weights = np.array([1.0, *(evidence.score + 0.01 for evidence in quoted)], np.float32)
+        weights /= weights.sum()
+        centre, shares = weights @ vectors[own], weights @ classes[own]
+        cosines = vectors[written] @ centre / np.linalg.norm(centre)
+        vocabulary = weights @ words[own]
+        features = {
+            "cosine": cosines,
+            "closest": (vectors[written] @ vectors[own].T).max(axis=1),
+            "agreement": np.sqrt(classes[written] @ shares),
+            "overlap": words[written] @ vocabulary / (np.linalg.norm(vocabulary) + 1e-9),
+            "carries": carries,
+        }
+        yield Comparison(cluster, features, cosines, classes[written] @ shares[meaning.contraries])
+
+
+def _match_by_meaning(
+    clusters: Sequence[Cluster], rulings: Sequence[Ruling], meaning: Meaning
+) -> Iterator[Match]:
+    parts = split_rulings(rulings)
+    for comparison in compare(clusters, [text for _, text in parts], meaning):
+        cluster, against = comparison.cluster, comparison.against
+        same = meaning.models["match"].predict(comparison.features)
+        near = (same >= SAME_THRESHOLD) | (against >= _OPPOSITE_THRESHOLD)
+        near |= comparison.features["overlap"] >= 0.4
+        for row in np.flatnonzero(near):
+            ruling, text = parts[row]
+            if against[row] >= _OPPOSITE_THRESHOLD or are_opposed(cluster.text, text):
+                yield Match(
+                    cluster.id, ruling.id, "opposite", round(max(float(against[row]), 0.5), 3)
+                )
+            elif same[row] >= SAME_THRESHOLD:
+                yield Match(cluster.id, ruling.id, "same", round(float(same[row]), 3))
+
+
+def _match_by_citation(
+    clusters: Sequence[Cluster], prompts: Sequence[Prompt], rulings: Sequence[Ruling]
+) -> Iterator[Match]:
+    ids = {ruling.id.lower(): ruling.id for ruling in rulings}
+    texts = {prompt.id: prompt.text for prompt in prompts}
+    for cluster in clusters:
+        for evidence in cluster.evidence:
+            for word in _ID_LIKE.findall(texts[evidence.prompt_id]):
+                if word.lower() in ids:
+                    yield Match(cluster.id, ids[word.lower()], "same", 1.0)
+
+
+def match_rulings(
+    clusters: Sequence[Cluster],
+    prompts: Sequence[Prompt],
+    rulings: Sequence[Ruling],
+    settings: MiningSettings,
+    meaning: Meaning,
+) -> list[Match]:
+    """List every active ruling that bears on a cluster, once, whatever its scope."""
+    active = [ruling for ruling in rulings if ruling.active]
+    if not clusters or not active:
+        return []
+    matches = list(_match_by_citation(clusters, prompts, active))
+    if settings.method == "markers":
+        matches += match_by_overlap(clusters, active, settings.min_overlap)
+    else:
+        matches += _match_by_meaning(clusters, active, meaning)
+    best: dict[tuple[str, str], Match] = {}
+    for match in sorted(matches, key=lambda match: -match.score):
+        best.setdefault((match.cluster_id, match.ruling_id), match)
+    return list(best.values())

@@ -1,0 +1,144 @@
+"""What a sentence means as a rule: its vector, its scores and its place in the catalogue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drift_pipeline.mining.catalogue import load_catalogue
+from drift_pipeline.mining.clauses import normalise
+from drift_pipeline.mining.encoder import WIDTH, Encoder
+from drift_pipeline.mining.ngrams import load_ngram_weights
+from drift_pipeline.mining.stance import are_opposed
+from drift_pipeline.mining.vector_cache import VectorCache
+from drift_pipeline.mining.version import MODEL_FOLDER
+from drift_pipeline.mining.weights import Floats, Logistic, load_models
+
+SHARPNESS = 16.0
+# A sentence no closer than this to any prototype is probably a rule outside the catalogue.
+_OUTSIDE_COSINE = 0.42
+_SAME_COSINE = 0.72
+_BLOCK = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """Two texts, by their places in two lists, that say the same or the opposite."""
+
+    left: int
+    right: int
+    relation: Literal["same", "opposite"]
+    score: float
+
+
+class Meaning:
+    """The trained models. Nothing is loaded before it is needed."""
+
+    def __init__(self, cache_folder: Path | None = None, folder: Path = MODEL_FOLDER) -> None:
+        self.folder = folder
+        version = (folder / "version.txt").read_text("utf-8").strip()
+        self._disk = cache_folder and VectorCache(cache_folder / f"vectors-{version}.sqlite")
+        self._memory: dict[str, bytes] = {}
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.folder)
+
+    @cached_property
+    def _heads(self) -> dict[str, NDArray[Any]]:
+        with np.load(self.folder / "heads.npz") as stored:
+            return {
+                name: array if name == "classes" else array.astype(np.float32)
+                for name, array in stored.items()
+            }
+
+    @cached_property
+    def models(self) -> dict[str, Logistic]:
+        return load_models(self.folder / "models.json")
+
+    @cached_property
+    def ngrams(self) -> dict[str, dict[str, float]]:
+        return load_ngram_weights(self.folder / "ngrams.json.gz")
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The catalogue's entries, then the opposites that are no entry."""
+        return [str(name) for name in self._heads["classes"]]
+
+    @cached_property
+    def contraries(self) -> list[int]:
+        """For each class, the place of its opposite."""
+        pairs = {entry.id: entry.contrary for entry in load_catalogue().values()}
+        pairs |= {contrary: name for name, contrary in pairs.items()}
+        return [self.classes.index(pairs[name]) for name in self.classes]
+
+    @property
+    def prototypes(self) -> Floats:
+        return self._heads["prototypes"]
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float16]:
+        """Return the encoder's output for normalised texts."""
+        missing = [text for text in dict.fromkeys(texts) if text not in self._memory]
+        if missing and self._disk:
+            self._memory |= self._disk.load(missing)
+            missing = [text for text in missing if text not in self._memory]
+        # Saved as they come, so that an interrupted first run keeps its work.
+        for fresh in self._encoder.encode(missing) if missing else ():
+            self._memory |= fresh
+            if self._disk:
+                self._disk.save(fresh)
+        stored = b"".join(self._memory[text] for text in texts)
+        return np.frombuffer(stored, np.float16).reshape(-1, WIDTH)
+
+    def score(self, encoded: NDArray[np.float16]) -> Floats:
+        """Return two logits a row: it carries a rule, and it corrects the agent."""
+        return np.asarray(
+            encoded.astype(np.float32) @ self._heads["scores"] + self._heads["biases"]
+        )
+
+    def place(self, encoded: NDArray[np.float16]) -> Floats:
+        """Return unit rows whose cosine tells how much two texts are the same rule."""
+        placed = encoded.astype(np.float32) @ self._heads["metric"] + self._heads["offset"]
+        return np.asarray(placed / np.linalg.norm(placed, axis=1, keepdims=True))
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        """Encode and place texts as they were written."""
+        return self.place(self.encode([normalise(text) for text in texts]))
+
+    def classify(self, vectors: Floats) -> Floats:
+        """Return each row's probability of each class. The remainder is "some other rule"."""
+        odds = np.exp(SHARPNESS * (vectors @ self.prototypes.T - _OUTSIDE_COSINE))
+        return np.asarray(odds / (1 + odds.sum(axis=-1, keepdims=True)))
+
+    def nearest(self, texts: Sequence[str], among: Sequence[str], k: int) -> list[list[int]]:
+        """For each text, list the places of the `k` closest in `among`, opposites included."""
+        others = self.vectors(among)
+        other_contraries = self.classify(others)[:, self.contraries]
+        closest = []
+        for start in range(0, len(texts), _BLOCK):
+            vectors = self.vectors(texts[start : start + _BLOCK])
+            closeness = np.maximum(vectors @ others.T, self.classify(vectors) @ other_contraries.T)
+            closest += np.argsort(-closeness, axis=1, kind="stable")[:, :k].tolist()
+        return closest
+
+    def relate(self, left_texts: Sequence[str], right_texts: Sequence[str]) -> list[Relation]:
+        """List the pairs of rule-like lines that say the same, or the opposite."""
+        right = self.vectors(right_texts)
+        right_contraries = self.classify(right)[:, self.contraries]
+        relations = []
+        for start in range(0, len(left_texts), _BLOCK):
+            left = self.vectors(left_texts[start : start + _BLOCK])
+            cosines, against = left @ right.T, self.classify(left) @ right_contraries.T
+            for row, column in np.argwhere((cosines > 0.35) | (against > 0.5)).tolist():
+                cosine, opposed = float(cosines[row, column]), float(against[row, column])
+                if opposed > 0.5 or are_opposed(left_texts[start + row], right_texts[column]):
+                    relations.append(
+                        Relation(start + row, column, "opposite", max(opposed, cosine))
+                    )
+                elif cosine >= _SAME_COSINE:
+                    relations.append(Relation(start + row, column, "same", min(cosine, 1.0)))
+        return relations

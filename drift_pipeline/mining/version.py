@@ -1,0 +1,7 @@
+"""Where the trained weights are, and which they are. Light to import."""
+
+from pathlib import Path
+
+MODEL_FOLDER = Path(__file__).with_name("data")
+# Training writes a hash of the weights here, which spares every run from hashing them.
+MODEL_VERSION = (MODEL_FOLDER / "version.txt").read_text("utf-8").strip()
