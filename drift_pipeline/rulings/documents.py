@@ -1,6 +1,7 @@
 """Reading one rule file, in whichever format it is, within limits."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ _IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |[^\s`()*])+)")
 _LINK = re.compile(r"\]\(<?(?:mdc:)?([^()#<>:]+?\.md)(?:#[^()]*)?>?(?: \"[^\"]*\")?\)")
 _POINTER = re.compile(r"\b(?:see|read|follow|refer to|consult) `?([\w./-]+\.md)\b", re.I)
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\[\]\"'\s])+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _EVERY_FILE = {"*", "**", "**/*"}
 
 
@@ -35,6 +37,7 @@ def read_text(path: Path) -> str:
     text = decode_text(data).rstrip("\x00\x1a")
     if "\x00" in text:
         raise ValueError("it is not a text file")
+    text = unicodedata.normalize("NFC", _COLOUR.sub("", text))
     return re.sub(r"\r+\n|\r", "\n", text).replace("\ufeff", "").replace("\xa0", " ")
 
 

@@ -217,6 +217,11 @@ def test_a_refused_file_is_an_error_if_named_and_else_a_warning(load, write, con
     assert cause in load("shop").warnings[0]
 
 
+def test_decomposed_accents_and_colour_codes_change_nothing(write):
+    loaded = read_rulings([write("rules.txt", "\x1b[1mNever mock the cafe\u0301\x1b[0m")])
+    assert list(by_text(loaded)) == ["Never mock the café"]
+
+
 def test_an_overlong_line_costs_that_line(write):
     loaded = read_rulings([write("rules.md", f"- {'a' * 30_000}\n- Use uv")])
     assert list(by_text(loaded)) == ["Use uv"]
