@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -65,7 +66,8 @@ def _make_filters(entries: Sequence[Entry]) -> dict[str, Any]:
     return {"choices": choices, "filter_keys": keys}
 
 
-def render_html(report: Report) -> str:
+@cache
+def _load_template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -80,12 +82,17 @@ def render_html(report: Report) -> str:
         "short_path": _shorten,
     }
     environment.globals |= {"say": sentences, "words": wording, "steps": steps, "charts": charts}
+    return environment.get_template("report.html")
+
+
+def render_html(report: Report) -> str:
+    """Write the page. It lists a bounded number of everything, so its size is bounded too."""
     (style, style_hash), (script, script_hash) = _embed("report.css"), _embed("report.js")
     confident = report.confident[: sentences.MOST_CONFIDENT]
     possible = report.possible[: sentences.MOST_POSSIBLE]
     weekly = bool(report.weekly_correction_rates)
     rates = report.weekly_correction_rates or report.correction_rates
-    return environment.get_template("report.html").render(
+    return _load_template().render(
         report=report,
         confident=confident,
         possible=possible,
