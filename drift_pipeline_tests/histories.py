@@ -1,0 +1,117 @@
+"""Invented Claude Code histories and turns, and the archive that they give."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from drift_pipeline.settings import load_settings
+from drift_pipeline.sources.ingest import ingest
+from drift_pipeline.store.archive import open_archive
+from drift_pipeline.store.prompts import load_accounts, load_prompts
+
+START = datetime(2026, 6, 1, 9, tzinfo=UTC)
+NOW = datetime(2026, 8, 1, tzinfo=UTC)
+REJECTED = (
+    "The user doesn't want to proceed with this tool use. The tool use was rejected. "
+    "To tell you how to proceed, the user said:\n"
+)
+
+
+def at(seconds):
+    return START + timedelta(seconds=seconds)
+
+
+def write_lines(path, rows, mode="w"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open(mode, encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows)
+    return path
+
+
+def history_row(text, seconds, session="s1", cwd="/w/shop", **more):
+    stamp = int(at(seconds).timestamp() * 1000)
+    return {"display": text, "timestamp": stamp, "project": cwd, "sessionId": session} | more
+
+
+class Transcript:
+    """Builds a session whose records each follow the one before, a minute apart."""
+
+    def __init__(self, session="s1", cwd="/w/shop"):
+        self.session, self.cwd, self.rows, self._numbers = session, cwd, [], count()
+
+    def add(self, kind, seconds=None, **fields):
+        number = next(self._numbers)
+        row = {
+            "parentUuid": self.rows[-1]["uuid"] if self.rows else None,
+            "isSidechain": False,
+            "cwd": self.cwd,
+            "sessionId": self.session,
+            "type": kind,
+            **fields,
+            "uuid": f"{self.session}-{number}",
+            "timestamp": at(60 * number if seconds is None else seconds).isoformat(),
+        }
+        self.rows.append(row)
+        return self
+
+    def user(self, content, seconds=None, **more):
+        return self.add("user", seconds, message={"role": "user", "content": content}, **more)
+
+    def agent(self, content, model="m", **more):
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        message = {"model": model, "role": "assistant", "content": blocks}
+        return self.add("assistant", message=message, **more)
+
+    def call(self, command, result, call_id="t1", is_error=False, **more):
+        use = {"type": "tool_use", "id": call_id, "name": "Bash", "input": {"command": command}}
+        block = {"tool_use_id": call_id, "type": "tool_result", "content": result}
+        return self.agent([use]).user([block | {"is_error": is_error}], **more)
+
+    def queued(self, prompt, **more):
+        fields = {"type": "queued_command", "commandMode": "prompt", "prompt": prompt}
+        return self.add("attachment", attachment=fields | more)
+
+    def save(self, user_home):
+        path = user_home / ".claude" / "projects" / "-w-shop" / f"{self.session}.jsonl"
+        return write_lines(path, self.rows)
+
+
+class Archive:
+    """A data folder, ingested and loaded with the `[sources]` keys that are given."""
+
+    def __init__(self, home):
+        self.home = home
+
+    def settings(self, method=None, **sources):
+        flags = {f"sources.{key}": value for key, value in sources.items()}
+        return load_settings(self.home, flags | {"mining.method": method})
+
+    def ingest(self, now=NOW, **sources):
+        return ingest(self.home, self.settings(**sources), now)
+
+    def load(self, loader=load_prompts, **sources):
+        with open_archive(self.home) as archive:
+            return loader(archive, self.settings(**sources).sources)
+
+    def prompts(self, now=NOW, **sources):
+        self.ingest(now, **sources)
+        prompts, accounts = self.load(**sources), self.load(load_accounts, **sources)
+        assert len({prompt.id for prompt in prompts}) == len(prompts)
+        assert sum(account.kept for account in accounts) == len(prompts)
+        return prompts
+
+    def texts(self, **sources):
+        return [prompt.text for prompt in self.prompts(**sources)]
+
+    def account(self, **sources):
+        [account] = self.load(load_accounts, **sources)
+        skipped = {tally.reason: tally.count for tally in account.skipped}
+        return {"read": account.read, "kept": account.kept, "twice": account.duplicates} | skipped
+
+    def files_holding(self, text):
+        paths = (path for path in self.home.root.rglob("*") if path.is_file())
+        return [path.name for path in paths if text.encode() in path.read_bytes()]
+
+    def configure(self, **sources):
+        lines = (f"{key} = {json.dumps(value)}\n" for key, value in sources.items())
+        self.home.create().settings.write_text("[sources]\n" + "".join(lines))

@@ -1,0 +1,113 @@
+"""Real servers on loopback, for tests. Import a fixture by name to use it.
+
+Run as a script, this file is the Bolt server: a Java virtual machine cannot be stopped and
+started again inside one process.
+"""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pytest
+
+DATABASE = "kg"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@dataclass(frozen=True)
+class BoltServer:
+    uri: str
+    password: str
+    username: str = "root"
+    database: str = DATABASE
+
+    @property
+    def environment(self):
+        return {
+            "KG_URI": self.uri,
+            "KG_DATABASE": self.database,
+            "KG_USERNAME": self.username,
+            "KG_PASSWORD": self.password,
+        }
+
+    def run(self, query, **parameters):
+        import neo4j
+
+        with (
+            neo4j.GraphDatabase.driver(self.uri, auth=(self.username, self.password)) as driver,
+            driver.session(database=self.database) as session,
+        ):
+            return session.run(query, parameters).data()
+
+
+@contextmanager
+def start_bolt_server(folder):
+    """Start ArcadeDB, which speaks Bolt and Cypher to the official driver."""
+    server = BoltServer(f"bolt://127.0.0.1:{free_port()}", secrets.token_hex(12))
+    log = folder / "server.log"
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(
+            [sys.executable, "-P", __file__, server.uri.rpartition(":")[2]],
+            env=os.environ | {"BOLT_PASSWORD": server.password},
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        ) as process,
+    ):
+        try:
+            assert any(b"bolt is ready" in line for line in process.stdout), log.read_text()
+            yield server
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def bolt_server(tmp_path_factory):
+    with start_bolt_server(tmp_path_factory.mktemp("bolt")) as server:
+        yield server
+
+
+@pytest.fixture
+def graph(bolt_server, user_home, monkeypatch):
+    """The Bolt server, emptied and named in the environment."""
+    bolt_server.run("MATCH (n) DETACH DELETE n")
+    for name, value in bolt_server.environment.items():
+        monkeypatch.setenv(name, value)
+    return bolt_server
+
+
+def _serve(bolt_port):
+    import arcadedb_embedded
+
+    config = {
+        "host": "127.0.0.1",
+        "http_port": free_port(),
+        "bolt_host": "127.0.0.1",
+        "bolt_port": bolt_port,
+        "server_plugins": "Bolt:com.arcadedb.bolt.BoltProtocolPlugin",
+    }
+    server = arcadedb_embedded.create_server(
+        root_path="root", root_password=os.environ["BOLT_PASSWORD"], config=config
+    )
+    server.start()
+    server.create_database(DATABASE)
+    print("bolt is ready", flush=True)
+    # Nobody reads the rest, and a full pipe would stall the server.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    sys.stdin.read()  # Ends with the tests, however they end.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]))
