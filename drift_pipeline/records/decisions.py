@@ -56,7 +56,7 @@ class Receipt:
     removed: str
     lines: tuple[str, ...] = ()  # Digests of the lines that hold the rule, to find them again.
     replaced: tuple[str, ...] = ()  # The lines whose place they took.
-    permission: str = ""  # For a settings file, the deny permission that was added.
+    permissions: tuple[str, ...] = ()  # For a settings file, the deny permissions added.
     folders: int = 0  # How many of the folders above the file were made for it.
 
 

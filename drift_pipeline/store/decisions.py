@@ -6,7 +6,7 @@ import sqlite3
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -62,7 +62,7 @@ def _storable(text: str) -> str:
 
 def add_decision(
     archive: sqlite3.Connection, decision: Decision, receipts: Sequence[Receipt] = ()
-) -> Decision:
+) -> None:
     """Archive a decision. With receipts it is pending until `set_state` says they were written."""
     key = uuid.uuid4().hex
     row = (
@@ -88,7 +88,6 @@ def add_decision(
             "INSERT INTO decision_receipts VALUES (?, ?, ?)",
             [(key, place, json.dumps(asdict(receipt))) for place, receipt in enumerate(receipts)],
         )
-    return replace(decision, id=key, pending=bool(receipts))
 
 
 def set_state(archive: sqlite3.Connection, decision_id: str, state: State) -> None:
@@ -109,7 +108,7 @@ def list_unfinished(archive: sqlite3.Connection) -> list[tuple[str, State]]:
 
 def _as_receipt(stored: str) -> Receipt:
     fields = json.loads(stored)
-    return Receipt(**fields | {name: tuple(fields[name]) for name in ("lines", "replaced")})
+    return Receipt(**fields | {k: tuple(v) for k, v in fields.items() if isinstance(v, list)})
 
 
 def load_receipts(archive: sqlite3.Connection, decision_id: str) -> list[Receipt]:

@@ -142,7 +142,7 @@ def give_verdict(
     """Decide. Whatever is doubtful is left to a person."""
     floor = settings.min_confidence
     if opinion is None or not needs_judge(signal):
-        absence = "The judge gave no readable answer." if has_judge else "No judge is set."
+        absence = "The judge has given no usable answer." if has_judge else "No judge is set."
         return _without_opinion(proposal.id, signal, absence, floor)
     opinion = _apply_source(opinion, is_curated(proposal.text, settings), rejects_process)
     verdict = Verdict(proposal.id, opinion.verdict, opinion.confidence, opinion.reason)

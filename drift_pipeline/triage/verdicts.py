@@ -13,9 +13,8 @@ from drift_pipeline.triage.policy import (
     Signal,
     find_signal,
     give_verdict,
-    is_curated,
 )
-from drift_pipeline.triage.questions import ask_opinion
+from drift_pipeline.triage.questions import make_question
 
 if TYPE_CHECKING:
     from drift_pipeline.judge.session import Judge
@@ -93,20 +92,27 @@ def triage_findings(
 ) -> list[Verdict]:
     """Give each finding a verdict, in the findings' order, which is also that of the calls."""
     signals = _read_grades(findings, meaning)
-    asked = [f for f in findings if judge and f.id not in signals and not f.decision]
-    nearest = dict(zip((f.id for f in asked), _find_nearest(asked, rulings, meaning), strict=True))
+    proposals = {finding.id: _as_proposal(finding) for finding in findings}
+    undecided = [f for f in findings if f.id not in signals and not f.decision]
+    opinions = {}
+    if judge:
+        questions = [
+            make_question(proposals[f.id], nearest[:_NEAREST], settings, memory=False)
+            for f, nearest in zip(
+                undecided, _find_nearest(undecided, rulings, meaning), strict=True
+            )
+        ]
+        opinions = dict(zip((f.id for f in undecided), judge.ask_all(questions), strict=True))
     promoted: list[Active] = []
     verdicts = []
     for finding in findings:
-        proposal, signal, opinion = _as_proposal(finding), signals.get(finding.id), None
-        if judge and finding.id in nearest:
+        signal, opinion = signals.get(finding.id), opinions.get(finding.id)
+        if opinion and opinion.verdict == "promote":
             signal = find_signal(finding.text, promoted, meaning)
-            curated = is_curated(finding.text, settings)
-            near = nearest[finding.id][:_NEAREST]
-            opinion = ask_opinion(judge, proposal, near, curated=curated, memory=False)
         if finding.decision and not signal:
             verdict = Verdict(finding.id, "needs_human", 0.0, "You have already decided on it.")
         else:
+            proposal = proposals[finding.id]
             verdict = give_verdict(proposal, signal, opinion, settings, has_judge=bool(judge))
         if verdict.verdict == "promote":
             promoted.append(Active(finding.id, finding.text))

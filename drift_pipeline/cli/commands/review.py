@@ -1,0 +1,135 @@
+"""`drift review`, `accept`, `reject` and `undo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drift_pipeline.errors import UsageError
+from drift_pipeline.home import find_home
+
+app = typer.Typer()
+
+FindingId = Annotated[str, typer.Argument(metavar="ID", help="An id from any report.")]
+
+
+def _flag(name: str, text: str) -> object:
+    return typer.Option(name, help=text)
+
+
+def _value(name: str, metavar: str, text: str) -> object:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+@app.command(rich_help_panel="Decide")
+def review(
+    finding_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Only this finding.", show_default=False)
+    ] = None,
+    everything: Annotated[bool, _flag("--all", "Also deferred and long resolved ones.")] = False,
+    listing: Annotated[bool, _flag("--list", "Only list the decisions made so far.")] = False,
+) -> None:
+    """Go through the open findings, and turn them into rules."""
+    from drift_pipeline.cli.deciding import find_finding, list_decisions, open_desk, say
+    from drift_pipeline.cli.reviewing import Review
+    from drift_pipeline.store.archive import open_archive
+    from drift_pipeline.store.decisions import load_decisions
+    from drift_pipeline.triage.latest_verdicts import load_verdicts
+
+    if listing:
+        with open_archive(find_home()) as archive:
+            list_decisions(load_decisions(archive))
+        return
+    with open_desk(find_home()) as (desk, latest):
+        verdicts = load_verdicts(latest.view.assets, latest.run_id) or latest.verdicts
+        if finding_id is None:
+            queue = desk.list_queue(verdicts, everything)
+        else:
+            queue = [find_finding(desk, finding_id)]
+        if queue:
+            Review(desk, {verdict.id: verdict for verdict in verdicts}).run(queue)
+        else:
+            more = len(desk.list_queue(verdicts, deferred=True))
+            hint = f" `drift review --all` shows {more} deferred or resolved." if more else ""
+            say(f"Nothing to review.{hint}")
+
+
+@app.command(rich_help_panel="Decide")
+def accept(
+    finding_id: FindingId,
+    to: Annotated[
+        Path | None,
+        _value("--to", "FILE", "A rule file, SKILL.md, PRINCIPLES.jsonl or rulings index."),
+    ] = None,
+    text: Annotated[str | None, _value("--text", "TEXT", "The rule in your own words.")] = None,
+    add: Annotated[bool, _flag("--add", "Keep a weaker or contradicted rule as well.")] = False,
+    enforce: Annotated[bool, _flag("--enforce", "Add a deny permission for the rule.")] = False,
+    written: Annotated[
+        str | None,
+        _value("--written", "RULING", "Write nothing: it is this ruling (an id or FILE:LINE)."),
+    ] = None,
+    merge: Annotated[
+        str | None, _value("--merge", "ID", "First merge this other finding into it.")
+    ] = None,
+    dry_run: Annotated[bool, _flag("--dry-run", "Show the diff, and change nothing.")] = False,
+) -> None:
+    """Write a finding down as a rule, where its agents will load it."""
+    writes = to is not None or text is not None or add
+    if writes + enforce + (written is not None) > 1:
+        raise UsageError("Give only one of --enforce, --written, and --to, --text or --add.")
+    from drift_pipeline.cli.deciding import carry_out, find_finding, open_desk, say, show_plan
+    from drift_pipeline.triage.journal import deciding
+    from drift_pipeline.triage.plans import Choice
+
+    home = find_home()
+    with open_desk(home) as (desk, _), deciding(home, desk.archive):
+        desk.refresh()  # Another command may have decided while this one waited for the lock.
+        finding = find_finding(desk, finding_id)
+        other = finding if merge is None else find_finding(desk, merge)
+        whole = desk.join(finding, other)
+        choice = Choice(text, to, add, enforce)
+        plan = desk.plan(whole, choice) if written is None else desk.plan_pointer(written)
+        show_plan(plan)
+        if dry_run:
+            say("Dry run: nothing was changed.")
+            return
+        carry_out(desk, desk.merge(finding, other), plan)
+        if plan.action == "written" and desk.planner.can_enforce(finding):
+            say(f"`drift accept {finding.id} --enforce` backs it with a deny permission.")
+
+
+@app.command(rich_help_panel="Decide")
+def reject(
+    finding_id: FindingId,
+    defer: Annotated[bool, _flag("--defer", "Only until it is next repeated.")] = False,
+) -> None:
+    """Keep a finding out of reports and review, however it is worded later."""
+    from drift_pipeline.cli.deciding import find_finding, open_desk, say
+    from drift_pipeline.inert import one_line
+
+    with open_desk(find_home()) as (desk, _):
+        if not defer and desk.is_rejected(finding_id):
+            say(f"{finding_id} is already rejected.")
+            return
+        finding = find_finding(desk, finding_id)
+        desk.record(finding, "defer" if defer else "reject")
+    say(f"{'Deferred' if defer else 'Rejected'} {finding.id}: {one_line(finding.text)}")
+    kept = " The rule that you accepted stays in its file." * (finding.decision == "accept")
+    say(f"`drift undo {finding.id}` brings it back.{kept}")
+
+
+@app.command(rich_help_panel="Decide")
+def undo(
+    finding_id: FindingId,
+    keep_files: Annotated[
+        bool, _flag("--keep-files", "Withdraw the decision, and leave the files as they are.")
+    ] = False,
+) -> None:
+    """Take back the last decision on a finding, and what it wrote."""
+    from drift_pipeline.cli.deciding import show_undone
+    from drift_pipeline.store.archive import open_archive
+    from drift_pipeline.triage import journal
+
+    home = find_home()
+    with open_archive(home) as archive:
+        show_undone(*journal.undo_last(home, archive, finding_id, keep_files))
