@@ -90,6 +90,9 @@ def _read_rows(text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
                 yield line, named.group(1) if named else ""
             in_wreck = True
             continue
+        if "id" not in row and _ID.search(text, start, place):
+            place = start + 1  # A wrapper, such as {"answers": [...]}.
+            continue
         # The inner objects of a broken one that spans lines are no answers of their own.
         if "id" in row or not in_wreck:
             in_wreck = False

@@ -110,10 +110,10 @@ def _make_batches(statements: Sequence[Statement], size: int, meaning: Meaning) 
         vectors = meaning.vectors([statement.text for statement in statements])
         while len(left) > size:
             order = np.argsort(-(vectors @ vectors[left[0]])[left], kind="stable")
-            yield _make_batch([statements[place] for place in left[order[:size]]])
+            yield _make_batch([statements[place] for place in left[order[:size]].tolist()])
             left = np.sort(left[order[size:]])
     if len(left):
-        yield _make_batch([statements[place] for place in left])
+        yield _make_batch([statements[place] for place in left.tolist()])
 
 
 def _list_comparisons(lines: Sequence[Line], meaning: Meaning) -> Iterator[Comparison]:
@@ -132,7 +132,9 @@ def _list_comparisons(lines: Sequence[Line], meaning: Meaning) -> Iterator[Compa
                 (cosines[:place] > _FAR) & (questions[:place] != questions[place])
             )
             near = near[np.argsort(-cosines[near], kind="stable")[:_NEIGHBOURS]]
-            options = tuple(Option(lines[at].text, prompt_id=lines[at].prompt_id) for at in near)
+            options = tuple(
+                Option(lines[at].text, prompt_id=lines[at].prompt_id) for at in near.tolist()
+            )
             yield Comparison(lines[place].text, (lines[place].prompt_id,), options)
 
 

@@ -160,7 +160,7 @@ def judge_candidates(
     readings = judge.recall(KIND, set(keys.values()))
     unread: dict[str, list[Prompt]] = {}
     # Reversed, so that the latest prompts come first among equals.
-    for candidate in sorted(candidates, key=lambda c: -_rate_promise(c)):
+    for candidate in sorted(candidates[::-1], key=lambda c: -_rate_promise(c)):
         if (key := keys[candidate.prompt_id]) not in readings:
             unread.setdefault(key, []).append(by_id[candidate.prompt_id])
     batches = list(_make_batches(unread, judge.settings.batch_size))

@@ -38,7 +38,7 @@ class Judge:
         self._archive = archive
         self._run = run
         self._patterns = mask_patterns
-        self._caller = backend and Caller(archive, backend, settings, run)
+        self._caller = Caller(archive, backend, settings, run) if backend else None
         self._exports = settings.backend == "files" and not run.unattended
         self._name = _name_judge(settings)
         self._kinds: set[str] = set()
