@@ -64,10 +64,11 @@ def record_key(session: str, name: str) -> str:
 def as_fork_copy(sighting: Sighting) -> Sighting:
     """Mark a prompt that a fork copied with its time but under a new id.
 
-    The copies in all forks become one record. Having no session, that pairs with the original
-    on project and time, or stands in for it if it was deleted before it was read.
+    The copies in all forks become one record. Being of another session, that pairs only with a
+    prompt of the very same time, or stands in for an original that was deleted unread.
     """
-    return replace(sighting, key=f"{sighting.ts}\n{sighting.text}", session="", channel="fork")
+    key, parent = f"{sighting.ts}\n{sighting.text}", f"{sighting.session}-parent"
+    return replace(sighting, key=key, session=parent, channel="fork")
 
 
 def is_command(text: str) -> bool:

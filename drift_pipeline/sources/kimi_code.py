@@ -24,7 +24,14 @@ from drift_pipeline.sources.shapes import has_record
 from drift_pipeline.sources.times import parse_time
 
 _INDEX = "session_index.jsonl"
-_MARKS = (b'"turn.', b'"context.append_message"', b'"content.part"', b'"cwd"', b'"feedback"')
+_MARKS = (
+    b'"turn.',
+    b'"context.append_message"',
+    b'"content.part"',
+    b'"cwd"',
+    b'"feedback"',
+    b'"created_at"',
+)
 _MIGRATED_PREFIX = "ses_"  # Put before the id that the session had in Kimi CLI.
 
 
@@ -71,10 +78,10 @@ def _agent_text(row: Json) -> str:
 
 
 def _read_turns(reading: Reading, session: str, cwd: str) -> Iterator[Sighting | Skip]:
-    agent, repeats, has_turns = AgentTurn(), Repeats(), False
+    agent, repeats, has_turns, started = AgentTurn(), Repeats(), False, None
     for line, row in reading.objects(_MARKS):
         agent.add(_agent_text(row))
-        cwd = as_text(row.get("cwd")) or cwd
+        cwd, started = as_text(row.get("cwd")) or cwd, started or parse_time(row.get("created_at"))
         typed, message = _turn_input(row, line), as_object(row.get("message"))
         has_turns = has_turns or row.get("type") == "turn.prompt"
         # A migrated session has only context until it is resumed; after that, context repeats.
@@ -87,7 +94,8 @@ def _read_turns(reading: Reading, session: str, cwd: str) -> Iterator[Sighting |
             ts = parse_time(row.get("time"))
             found = Sighting(typed, line, ts, session=session, cwd=cwd, assistant=agent.take())
             if is_context or not ts:
-                yield replace(found, key=repeats.key(session, typed), channel="context")
+                dated = replace(found, ts=ts or started, approximate=ts is None)
+                yield replace(dated, key=repeats.key(session, typed), channel="context")
             else:  # Keyed without the session, since a fork copies turns into a new one.
                 yield replace(found, key=f"{ts.isoformat()}\n{typed}")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from drift_pipeline.sources import codex, cursor_transcripts
+from drift_pipeline.sources import codex_records, cursor_transcripts
 from drift_pipeline.sources.conversation import AgentTurn, Repeats
 from drift_pipeline.sources.reader import NOT_TYPED, SUB_AGENT, Format, Sighting, Skip, Source
 from drift_pipeline.sources.reading import Reading
@@ -85,7 +85,7 @@ def _visible(text: str) -> str:
 def _typed_text(turn: _Turn, agent: str) -> str | Skip:
     typed = unwrap(turn.text, turn.line)
     if isinstance(typed, str) and agent == "codex":
-        return codex.typed_text([typed], turn.line)
+        return codex_records.typed_text([typed], turn.line)
     if isinstance(typed, str) and agent == "cursor":
         return cursor_transcripts.typed_text(typed, turn.line)
     return typed
@@ -141,7 +141,7 @@ def _read(reading: Reading) -> Iterator[Sighting | Skip]:
             ts=found.ts or started,
             approximate=found.ts is None,
             key=repeats.key(origin, found.text),
-            session=session or f"specstory-{origin}",
+            session=session,  # None is made up: it would keep the agent's own copy from pairing.
             cwd=cwd,
             agent=agent,
         )
