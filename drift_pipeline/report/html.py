@@ -97,7 +97,6 @@ def render_html(report: Report) -> str:
         confident=confident,
         possible=possible,
         by_id={entry.finding.id: entry for entry in report.entries},
-        worked=sum(e.finding.effect.verdict == "worked" for e in confident if e.finding.effect),
         unit="week" if weekly else "quarter",
         rates=rates,
         axis=charts.make_axis(rates, weekly),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from drift_pipeline.inert import one_line
+from drift_pipeline.records.findings import Finding
 from drift_pipeline.records.pairs import Conflict
 from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.report import sentences
@@ -17,6 +18,7 @@ from drift_pipeline.report.wording import (
     TOPICS,
     VERDICTS,
     count,
+    tell_dangers,
     tell_empty,
 )
 
@@ -58,19 +60,13 @@ def _cite(ruling: Ruling) -> str:
     return f"{_text(ruling.id)} {_code(ruling.text)} ({', '.join(filter(None, facts))})"
 
 
-def _list_scopes(entry: Entry) -> str:
-    finding = entry.finding
-    if len({scope.cause for scope in finding.scopes}) < 2:
-        names = ", ".join(map(_text, (*finding.projects, *finding.agents)))
-        return names and f"Where: {names}"
-    return "Where: " + "; ".join(
-        f"{_text(' with '.join(filter(None, (s.project, s.agent))) or 'no project')}: {s.cause}"
-        for s in finding.scopes[:MOST_LISTED]
-    )
+def _list_places(finding: Finding) -> str:
+    places = "; ".join(map(_text, sentences.list_places(finding)))
+    return places and f"Where: {places}"
 
 
 def _describe_entry(entry: Entry, report: Report) -> Blocks:
-    finding, verdict = entry.finding, entry.verdict
+    finding, verdict = entry.finding, entry.advice
     yield f"### {_text(finding.text)}"
     yield (
         f"`{finding.id}` · {finding.grade} · {'confident' if entry.confident else 'possible'} "
@@ -82,14 +78,14 @@ def _describe_entry(entry: Entry, report: Report) -> Blocks:
     yield _bullets(
         [
             f"{sentences.tell_counts(entry, report)} {sentences.tell_weakness(entry)}".strip(),
-            f"Cause: {finding.cause}, {sentences.tell_cause(finding)}. "
-            f"**{name_remedy(finding)}**: `{name_command(finding)}`",
+            f"Cause: `{finding.cause}`, {sentences.tell_cause(finding)}. "
+            f"**{name_remedy(entry)}**: `{name_command(entry)}`",
             f"Ruling: {_cite(finding.ruling)}" if finding.ruling else "",
             f"{VERDICTS[finding.effect.verdict]}: {effect}" if finding.effect and effect else "",
             f"Trend: {finding.trend}. Per 100 prompts by {unit}: {sentences.tell_rates(rates)}",
-            _list_scopes(entry),
+            _list_places(finding),
             f"Triage: {verdict.verdict} ({verdict.confidence:.2f}). {_text(verdict.reason)}"
-            if verdict and verdict.verdict != "needs_human"
+            if verdict
             else "",
         ]
     )
@@ -102,8 +98,7 @@ def _open(report: Report) -> Blocks:
         texts = {entry.finding.id: _text(entry.finding.text) for entry in report.entries}
         lines = [f"New: {texts[key]}" for key in changes.new]
         lines += [f"{count(times, 'more time')}: {texts[key]}" for key, times in changes.repeated]
-        told = f"**{sentences.title_changes(changes)}.** {sentences.tell_changes(changes)}"
-        yield told
+        yield f"**{sentences.title_changes(changes)}.** {sentences.tell_changes(changes)}"
         if changes.reviewed:
             yield _bullets(lines[:5])
     yield "## Do next"
@@ -115,6 +110,8 @@ def _open(report: Report) -> Blocks:
         )
         or "Nothing needs doing."
     )
+    if alarms := report.alarms:
+        yield tell_dangers(len(alarms), alarms[0].topic, alarms[0].quote.day)
 
 
 def _describe_findings(report: Report) -> Blocks:

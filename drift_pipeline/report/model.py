@@ -1,6 +1,6 @@
 """Gathering what the stages found into the report of one period."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from drift_pipeline.mining.timeline import day_of, is_short
@@ -23,7 +23,17 @@ __all__ = ["Period", "Report", "build_report"]
 _MOST_QUOTES = 3
 
 
-def _quote(prompt: Prompt, text: str, correction: bool) -> Quote:
+def _find_weak(prompts: Sequence[Prompt]) -> set[str]:
+    """Find the prompts that lack their agent turn. A recorded session's opening answers none."""
+    recorded = {(p.project, p.session) for p in prompts if p.assistant and p.session}
+    return {
+        p.id
+        for p in prompts
+        if not p.assistant and (p.turn or (p.project, p.session) not in recorded)
+    }
+
+
+def _quote(prompt: Prompt, text: str, correction: bool, weak: Set[str]) -> Quote:
     return Quote(
         prompt_id=prompt.id,
         text=text,
@@ -32,12 +42,12 @@ def _quote(prompt: Prompt, text: str, correction: bool) -> Quote:
         source=prompt.source,
         project=prompt.project,
         correction=correction,
-        weak=not prompt.assistant,
+        weak=prompt.id in weak,
     )
 
 
 def _pick_quotes(
-    evidence: Sequence[Evidence], prompts: Mapping[str, Prompt], period: Period
+    evidence: Sequence[Evidence], prompts: Mapping[str, Prompt], period: Period, weak: Set[str]
 ) -> tuple[Quote, ...]:
     """Pick the period's clearest quotes, in different words and from different sessions."""
     picked: list[Evidence] = []
@@ -49,7 +59,7 @@ def _pick_quotes(
             all(item.quote.casefold() != other.quote.casefold() for other in picked),
             all(prompt.session != prompts[other.prompt_id].session for other in picked),
             round(item.score, 1),
-            bool(prompt.assistant),
+            prompt.id not in weak,
         )
 
     left = list(reversed(evidence))  # Of equals, the latest.
@@ -57,7 +67,7 @@ def _pick_quotes(
         picked.append(max(left, key=merit))
         left.remove(picked[-1])
     return tuple(
-        _quote(prompts[e.prompt_id], e.quote, e.correction) for e in evidence if e in picked
+        _quote(prompts[e.prompt_id], e.quote, e.correction, weak) for e in evidence if e in picked
     )
 
 
@@ -66,6 +76,7 @@ def _list_entries(
     verdicts: Sequence[Verdict],
     prompts: Mapping[str, Prompt],
     period: Period,
+    weak: Set[str],
 ) -> list[Entry]:
     verdict_of = {verdict.id: verdict for verdict in verdicts}
     entries = []
@@ -75,19 +86,21 @@ def _list_entries(
             entry = Entry(
                 finding=finding,
                 count=count,
-                weak=sum(not prompt.assistant for prompt in said),
+                weak=sum(prompt.id in weak for prompt in said),
                 first=min(map(day_of, said)),
                 last=max(map(day_of, said)),
-                quotes=_pick_quotes(finding.evidence, prompts, period),
+                quotes=_pick_quotes(finding.evidence, prompts, period, weak),
                 verdict=verdict_of.get(finding.id),
             )
             entries.append(entry)
     return entries
 
 
-def _list_alarms(dangers: Sequence[Danger], current: Mapping[str, Prompt]) -> tuple[Alarm, ...]:
+def _list_alarms(
+    dangers: Sequence[Danger], current: Mapping[str, Prompt], weak: Set[str]
+) -> tuple[Alarm, ...]:
     alarms = [
-        Alarm(danger.topic, _quote(current[danger.prompt_id], danger.quote, True))
+        Alarm(danger.topic, _quote(current[danger.prompt_id], danger.quote, True, weak))
         for danger in dangers
         if danger.prompt_id in current
     ]
@@ -120,7 +133,9 @@ def build_report(
     current = {prompt.id: prompt for prompt in prompts if period.holds(prompt.ts)}
     corrections = {candidate.prompt_id for candidate in candidates if candidate.correction}
     standing = [ruling for ruling in written_by(rulings, period.until) if ruling.active]
-    entries = _list_entries(findings, verdicts, by_id, period)
+    days = set(map(day_of, current.values()))
+    weak = _find_weak(prompts)
+    entries = _list_entries(findings, verdicts, by_id, period, weak)
     traced = tuple(s for s in sessions if any(prompt in current for prompt in s.prompts))
     report = Report(
         period=period,
@@ -134,6 +149,7 @@ def build_report(
             projects=len({prompt.project for prompt in current.values()} - {""}),
             rulings=len(standing),
         ),
+        span=(min(days), max(days)) if days else None,
         entries=tuple(entries),
         corrections=tuple(prompt for prompt in current if prompt in corrections),
         correction_rates=rate_corrections(prompts, corrections, weekly=False),
@@ -141,7 +157,7 @@ def build_report(
             rate_corrections(prompts, corrections, weekly=True) if is_short(prompts) else ()
         ),
         changes=find_changes(period, entries, by_id, standing, decisions) if current else None,
-        alarms=_list_alarms(dangers, current),
+        alarms=_list_alarms(dangers, current, weak),
         routines=tuple(r for r in routines if any(prompt in current for prompt in r.prompts)),
         conflicts=tuple(pair for pair in conflicts if pair.relation == "conflict"),
         duplicates=tuple(pair for pair in conflicts if pair.relation == "duplicate"),

@@ -82,6 +82,13 @@ class Entry:
         return sum(evidence.correction for evidence in self.finding.evidence)
 
     @property
+    def advice(self) -> Verdict | None:
+        """The triage verdict, unless it decides nothing or only restates the matched ruling."""
+        if self.verdict is None or self.verdict.verdict == "needs_human":
+            return None
+        return self.verdict if self.promoted or self.finding.ruling is None else None
+
+    @property
     def promoted(self) -> bool:
         return self.verdict is not None and self.verdict.verdict == "promote"
 
@@ -146,6 +153,7 @@ class Report:
     method: str
     judge: str
     counts: Counts
+    span: tuple[date, date] | None  # The days of the period's first and last prompts.
     entries: tuple[Entry, ...]  # Ranked.
     corrections: tuple[str, ...]
     correction_rates: tuple[Rate, ...]  # By quarter, to date.
@@ -169,6 +177,11 @@ class Report:
     @property
     def possible(self) -> list[Entry]:
         return [entry for entry in self.entries if not entry.confident]
+
+    @property
+    def worked(self) -> list[Entry]:
+        """The confident findings whose repeats fell away once they were written down."""
+        return [e for e in self.confident if (f := e.finding.effect) and f.verdict == "worked"]
 
     @property
     def drifted(self) -> list[SessionDrift]:

@@ -1,6 +1,7 @@
-"""Figures put into words, for the Markdown and HTML views alike. None holds a user's words."""
+"""Figures put into words, for the Markdown and HTML views alike, which make them inert."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from drift_pipeline.records.findings import Finding, Rate
 from drift_pipeline.records.prompts import SourceAccount
@@ -17,13 +18,18 @@ def tell_rest(items: Sequence[object], shown: int) -> str:
     return f"{len(items) - shown:,} more are in the JSON report." if len(items) > shown else ""
 
 
+def _tell_days(first: date, last: date) -> str:
+    return f"on {last}" if first == last else f"{first} to {last}"
+
+
 def tell_scope(report: Report) -> str:
     counts = report.counts
     to_date = f" ({counts.prompts_to_date:,} to date)" if report.period.start else ""
+    days = f", {_tell_days(*report.span)}" if report.span else ""
     projects = f" in {count(counts.projects, 'project')}" if counts.projects else ""
     return (
-        f"{count(counts.prompts, 'prompt')}{to_date}{projects}, graded against "
-        f"{count(counts.rulings, 'written rule')} as of {report.period.last_day}."
+        f"{count(counts.prompts, 'prompt')}{to_date}{projects}{days}, graded against "
+        f"{count(counts.rulings, 'written rule')}."
     )
 
 
@@ -76,12 +82,10 @@ def tell_counts(entry: Entry, report: Report) -> str:
         where = report.period.label if report.period.since else f"in {report.period.label}"
         said = f"{count(entry.count, 'time')} {where}, {entry.total:,} to date,"
     people = f" by {finding.people} people" if finding.people > 1 else ""
-    days = f"on {entry.last}" if entry.first == entry.last else f"{entry.first} to {entry.last}"
-    return (
-        f"Said {said} in {count(finding.sessions, 'session')}{people}, {days}: "
-        f"{count(entry.corrections, 'correction')}, "
-        f"{count(entry.total - entry.corrections, 'reminder')}."
-    )
+    days = _tell_days(entry.first, entry.last)
+    kinds = {"correction": entry.corrections, "reminder": entry.total - entry.corrections}
+    split = ", ".join(count(number, kind) for kind, number in kinds.items() if number)
+    return f"Said {said} in {count(finding.sessions, 'session')}{people}, {days}: {split}."
 
 
 def tell_weakness(entry: Entry) -> str:
@@ -99,6 +103,17 @@ def tell_cause(finding: Finding) -> str:
     if finding.cause == "contradicted":
         return f"{cause} (uncertain: the rule is newer than what you said)"
     return f"{cause} (uncertain: some dates are approximate)"
+
+
+def list_places(finding: Finding) -> list[str]:
+    """Name the projects and agents, one by one only if the finding stands differently in them."""
+    if len({scope.cause for scope in finding.scopes}) < 2:
+        sides = [", ".join(names[:MOST_LISTED]) for names in (finding.projects, finding.agents)]
+        return [" with ".join(filter(None, sides))] if any(sides) else []
+    return [
+        f"{scope.project or 'no project'}{scope.agent and ' with '}{scope.agent} ({scope.cause})"
+        for scope in finding.scopes[:MOST_LISTED]
+    ]
 
 
 def _tell_side(rate: Rate, interval: Sequence[float]) -> str:

@@ -1,27 +1,33 @@
 """What to do about a finding, and the few things to do first."""
 
-from drift_pipeline.records.findings import Finding
+from drift_pipeline.inert import one_line
 from drift_pipeline.report.parts import Entry, Report, Step
-from drift_pipeline.report.wording import ACTIONS, TOPICS, count
+from drift_pipeline.report.wording import ACTIONS, count
 
 MOST_STEPS = 5
-_DANGER_DAYS = 90  # An older incident is still listed, but is no longer the next thing to do.
+_LONGEST_RULE = 80
 _ANSWERED = ("defer", "keep")
 
 
-def name_remedy(finding: Finding) -> str:
+def name_remedy(entry: Entry) -> str:
     """Name the step that follows from a finding's cause."""
+    finding = entry.finding
+    if finding.settled:
+        return ACTIONS["written-since"]
+    if not entry.confident and finding.grade == "UNTRACKED":
+        return "Decide whether it is a rule"
     if finding.cause == "unwritten" and finding.kind == "craft":
         return "Add it to a skill"
     return ACTIONS[finding.cause]
 
 
-def name_command(finding: Finding) -> str:
-    if finding.cause in ("unwritten", "out-of-scope"):
+def name_command(entry: Entry) -> str:
+    finding = entry.finding
+    if finding.settled or finding.cause in ("written-since", "reminded", "enforcement-leaks"):
+        return f"drift explain {finding.id}"
+    if entry.confident and finding.cause in ("unwritten", "out-of-scope"):
         return f"drift accept {finding.id}"
-    if finding.cause in ("ignored", "contradicted"):
-        return f"drift review {finding.id}"
-    return f"drift explain {finding.id}"
+    return f"drift review {finding.id}"
 
 
 def _give_reason(entry: Entry) -> str:
@@ -45,30 +51,31 @@ def _needs_action(entry: Entry) -> bool:
         finding.settled
         or finding.cause in ("written-since", "reminded")
         or finding.decision in _ANSWERED
-        or (entry.verdict is not None and entry.verdict.verdict == "reject")
+        or (entry.advice is not None and entry.advice.verdict == "reject")
     )
 
 
-def _list_other_steps(report: Report) -> list[Step]:
-    steps = []
-    last_day = report.period.last_day
-    if recent := [a for a in report.alarms if (last_day - a.quote.day).days <= _DANGER_DAYS]:
-        latest = recent[0]
-        more = f", and {len(recent) - 1} more like it" if len(recent) > 1 else ""
-        reason = f"{TOPICS[latest.topic]} on {latest.quote.day}{more}. Once is enough to matter."
-        steps.append(Step("Guard against it", latest.quote.text, reason, "", "dangers"))
-    if report.conflicts:
-        first = report.conflicts[0]
-        subject = "" if report.shared else f"“{first.a.text}” against “{first.b.text}”"
-        reason = f"{count(len(report.conflicts), 'pair')} of written rules cannot both be followed."
-        steps.append(Step("Settle a conflict", subject, reason, "drift pairs", "conflicts"))
-    return steps
+def _order_queue(entry: Entry) -> tuple[bool, bool]:
+    """Put first what triage promoted, then what is getting worse. Otherwise the ranking holds."""
+    effect = entry.finding.effect
+    failed = effect is not None and effect.verdict == "did-not-work"
+    return not entry.promoted, not (failed or entry.finding.trend in ("rising", "returned"))
+
+
+def _list_steps_for_conflicts(report: Report) -> list[Step]:
+    if not report.conflicts:
+        return []
+    first = report.conflicts[0]
+    a, b = (one_line(ruling.text, _LONGEST_RULE) for ruling in (first.a, first.b))
+    subject = "" if report.shared else f"“{a}” against “{b}”"
+    reason = f"{count(len(report.conflicts), 'pair')} of written rules cannot both be followed."
+    return [Step("Settle a conflict", subject, reason, "drift pairs", "conflicts")]
 
 
 def _list_steps_for_doubt(report: Report) -> list[Step]:
     steps = []
     if unsure := sum(map(_needs_action, report.possible)):
-        reason = f"{count(unsure, 'possible finding')} to accept or reject."
+        reason = f"{unsure:,} to accept or reject."
         steps.append(Step("Look through the possible findings", "", reason, "drift review", ""))
     if report.method == "markers":
         reason = "Marker words group prompts by wording, and seldom by rule."
@@ -80,14 +87,13 @@ def _list_steps_for_doubt(report: Report) -> list[Step]:
 
 
 def plan_steps(report: Report) -> tuple[Step, ...]:
-    """Pick the things to do next: confident findings only, those that triage promoted first."""
+    """Pick the things to do next. Of the findings, only confident ones are named."""
     if not report.counts.prompts:
         return ()
-    queue = sorted(filter(_needs_action, report.confident), key=lambda entry: not entry.promoted)
-    others = _list_other_steps(report)
+    queue = sorted(filter(_needs_action, report.confident), key=_order_queue)
+    others = _list_steps_for_conflicts(report)
     steps = [
-        Step(name_remedy(f), f.text, _give_reason(entry), name_command(f), f.id)
-        for entry in queue[: MOST_STEPS - len(others)]
-        for f in [entry.finding]
+        Step(name_remedy(e), e.finding.text, _give_reason(e), name_command(e), e.finding.id)
+        for e in queue[: MOST_STEPS - len(others)]
     ]
     return (*steps, *others, *_list_steps_for_doubt(report))[:MOST_STEPS]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from drift_pipeline.inert import disarm, one_line
-from drift_pipeline.report.wording import GRADES, count, tell_empty
+from drift_pipeline.report.wording import GRADES, count, tell_dangers, tell_empty
 
 _MOST_FINDINGS = 10
 _FEWEST_FINDINGS = 5  # Possible findings fill the list up to this.
@@ -20,7 +20,8 @@ def _list_findings(title: str, findings: Sequence[Json], width: int) -> list[str
     for finding in findings:
         counts = finding["counts"]
         to_date = f" ({counts['to_date']} to date)" if counts["to_date"] > counts["period"] else ""
-        facts = [finding["id"], finding["grade"], finding["cause"], finding["trend"]]
+        cause = finding["cause"] + (" (uncertain)" if finding["cause_uncertain"] else "")
+        facts = [finding["id"], finding["grade"], cause, finding["trend"]]
         if finding["effect"] and finding["effect"]["verdict"] == "worked":
             facts.append("the rule worked")
         lines.append(f"{counts['period']:>5}x  {one_line(finding['text'], width - 8)}")
@@ -33,8 +34,7 @@ def _list_steps(steps: Sequence[Json], width: int) -> list[str]:
     for number, step in enumerate(steps, start=1):
         title = f"{step['action']}: {step['subject'] or step['reason']}"
         lines.append(f"{number:>5}.  {one_line(title, width - 8)}")
-        if step["command"]:
-            lines.append(f"{'':8}{step['command']}")
+        lines.append(f"{'':8}{step['command']}")
     return lines
 
 
@@ -60,7 +60,11 @@ def _describe(report: Json, width: int) -> list[str]:
     lines += _list_findings("Possibly", fill, width)
     if shown := {finding["grade"] for finding in [*top, *fill]}:
         lines += ["", *(f"  {grade}: {GRADES[grade]}" for grade in GRADES if grade in shown)]
-    return lines + _list_steps(report["next"], width)
+    lines += _list_steps(report["next"], width)
+    if dangers := report["dangers"]:
+        lines += ["", tell_dangers(len(dangers), dangers[0]["topic"], dangers[0]["date"])]
+        lines += [f"{'':8}{one_line(dangers[0]['text'], width - 8)}"] * bool(dangers[0]["text"])
+    return lines
 
 
 def render_summary(report_json: str, paths: Sequence[Path] = (), width: int | None = None) -> str:

@@ -2,11 +2,11 @@
 
 GRADES = {
     "UNTRACKED": "No rule that your agent loads says this.",
-    "KNOWN+JUDGMENT-ONLY": "It is written down, but nothing makes the agent follow it.",
-    "KNOWN+ENFORCED": "It is written down, and a hook or permission backs it.",
+    "KNOWN+JUDGMENT-ONLY": "Written down, but nothing enforces it.",
+    "KNOWN+ENFORCED": "Written down, and enforced by a hook or check.",
 }
 CAUSES = {
-    "unwritten": "not written down",
+    "unwritten": "no written rule says it",
     "written-since": "not repeated since it was written down",
     "out-of-scope": "written, but not where this project or agent loads it",
     "ignored": "corrected after it was written down",
@@ -44,6 +44,12 @@ JUDGE_HINT = (
 def count(number: int, noun: str) -> str:
     """Write a number with its noun: 1 prompt, 1,200 prompts."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def tell_dangers(number: int, topic: str, day: object) -> str:
+    """Point to the dangers, so that they are seen without scrolling past the findings."""
+    latest = "" if number == 1 else "the latest "
+    return f"{count(number, 'danger')} listed apart, {latest}on {day} ({TOPICS[topic].lower()})."
 
 
 def tell_empty(label: str, prompts_to_date: int) -> str:

@@ -123,3 +123,9 @@ def test_with_no_real_change_at_most_one_in_twenty_is_called_worked(rate, bursty
 @pytest.mark.parametrize("length", [1, 5, 10, 20, 30])
 def test_a_fall_from_five_per_100_to_none_is_called_worked_nine_times_in_ten(length):
     assert share_worked(length, 0.05, False, written_midway, cured=True) >= 0.9
+
+
+@pytest.mark.parametrize(("length", "floor"), [(10, 0.85), (30, 0.3)])
+def test_a_cure_takes_longer_to_show_when_the_repeats_came_in_few_sessions(length, floor):
+    bursty = share_worked(length, 0.05, True, written_midway, cured=True)
+    assert floor <= bursty < share_worked(length, 0.05, False, written_midway, cured=True)

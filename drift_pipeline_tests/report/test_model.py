@@ -6,7 +6,8 @@ import pytest
 
 from drift_pipeline.quarters import Quarter
 from drift_pipeline.records.decisions import Decision, Verdict
-from drift_pipeline.records.mining import Candidate
+from drift_pipeline.records.mining import Candidate, Match
+from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.records.sessions import SessionDrift
 from drift_pipeline.report.comparisons import compare_turning
 from drift_pipeline.report.html import render_html
@@ -175,3 +176,34 @@ def test_the_html_of_a_huge_history_stays_under_five_megabytes():
         warnings=report.warnings * 5000,
     )
     assert len(render_html(huge).encode()) < 5_000_000
+
+
+def test_the_opening_of_a_recorded_session_lacks_no_agent_turn():
+    prompts = [
+        say("2026-05-01", session="recorded"),
+        say("2026-05-01", "go on", session="recorded", turn=1, assistant="Done."),
+        say("2026-05-02", session="bare"),
+    ]
+    (entry,) = report_on(prompts, [gather(prompts)]).entries
+    assert [quote.weak for quote in entry.quotes] == [False, True]
+
+
+def test_an_ignored_rule_stays_a_step_though_triage_calls_it_a_duplicate():
+    prompts = [say("2026-05-01"), say("2026-06-01")]
+    report = report_on(
+        prompts,
+        [gather(prompts)],
+        [Match("f-1", "R1", "same", 1)],
+        [Ruling("R1", "Use uv")],
+        verdicts=[Verdict("f-1", "reject", 0.9, "It repeats R1.")],
+    )
+    assert [step.action for step in report.steps] == ["Enforce it"]
+    assert all("(uncertain" in view for view in render_all(report)[:3])
+
+
+def test_a_danger_is_pointed_to_ahead_of_the_findings():
+    pointer = "1 danger listed apart, on 2026-12-12 (secrets)."
+    markdown, html, summary, _ = render_all(full_report())
+    assert markdown.index(pointer) < markdown.index("## UNTRACKED")
+    assert html.index(pointer) < html.index('id="findings"')
+    assert pointer in summary
