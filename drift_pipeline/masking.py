@@ -15,13 +15,14 @@ _HAS_DIGIT = r"(?=[\w-]{0,80}\d)"
 _NAME = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|[_-]pass|secret(?:_?key(?:_base)?)?|token"
     r"|credentials?|(?:api|access|account|auth|private|signing|encryption|license|master)[ _-]?key"
-    r"|_key|contraseña)"
+    r"|(?-i:_KEY)|contraseña)"
 )
 _NAMES = ("pass", "pwd", "secret", "token", "credential", "key", "contraseña")
 _VALUE = r"""[^\s"'`,;&<>()\[\]{}]"""
 # A reference to a secret, or a word for its type, gives nothing away.
 _HARMLESS = re.compile(
     r"\$\{?[A-Za-z_]+\}?$|\$\{|\{\{|<.*>$|\[masked|\*+$|process\.env|os\.(environ|getenv)"
+    r"|(?i:(\w+\.)*(password|token|secret|api_?key))$"
     r"|(?i:true|false|none|null|undefined|str|string)$|\d{1,3}k?\.?$"
 )
 
@@ -63,13 +64,14 @@ _ASSIGNMENTS = (
     rf"""(?i){_NAME}=(?!=)(?P<secret>[^\s"'`]{{4,}}?)(?=[\s"'`]|[&;,]\w+=|[,;)]?(?:\s|$))""",
     rf"(?i)--(?:password|token|secret|api-key) (?P<secret>(?!-){_VALUE}{{8,}})",
     # In prose or YAML a plain word may follow, so the value must look made up.
-    rf"""(?i){_NAME}["']?(?:[ \t]{{0,8}}[:=：][ \t]{{0,8}}| (?:is|es|was|to):? ["'`]?)"""
+    rf"""(?i)(?:(?:{_NAME}|_key)["']?(?:[ \t]{{0,8}}[:=：][ \t]{{0,8}}| (?:is|es|was|to):? ["'`]?)"""
+    r"""|password (?:(?:for|of|on) [^\n,;]{1,40}? is:? |(?=["'`]?[^\s/._]{6,40}(?:[\s,.]|$)))["'`]?)"""
     rf"(?P<secret>(?={_VALUE}{{0,80}}(?:\d|[!@#%^*+]\w))(?:{_VALUE}|&){{6,}}+|[a-z]{{24,}}+)(?![(\[])",
     r"(?im)^[ \t]*\w{0,30}password: (?P<secret>\S{6,})[ \t]*$",
     r"(?i)(?:password|token|key) (?P<secret>(?=[a-z_-]{0,40}\d)(?=[\d_-]{0,40}[a-z])[\w+-]{20,})",
 )
 # Far cheaper than the assignments themselves, which ignore case and start with alternatives.
-_MAY_ASSIGN = r"""[\w"'\\]{0,12}(?:[ \t]{0,8}[:=：]| (?:is|es|was|to)\b| \S{8})"""
+_MAY_ASSIGN = r"""[\w"'\\]{0,12}(?:[ \t]{0,8}[:=：]| (?:is|es|was|to|for|of|on)\b| \S{6})"""
 
 
 def _replace(found: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from drift_pipeline.sources.claude_transcript import read_transcript
-from drift_pipeline.sources.fields import Json, as_name, as_object, as_text, has_keys, has_value
+from drift_pipeline.sources.fields import Json, as_name, as_object, as_text, has_value
 from drift_pipeline.sources.reader import (
     UNKNOWN_SHAPE,
     Format,
@@ -18,11 +18,21 @@ from drift_pipeline.sources.reader import (
     agent_folder,
 )
 from drift_pipeline.sources.reading import Reading
+from drift_pipeline.sources.shapes import has_record
 from drift_pipeline.sources.streams import read_text
 from drift_pipeline.sources.times import parse_time
 from drift_pipeline.sources.wrappers import unwrap_input
 
 _PASTE = re.compile(r"\[Pasted text #(\d+)(?: \+\d+ lines?)?\]")
+_MESSAGE_OBJECT = re.compile(r'"message"\s*:\s*\{')
+_TELLING_KEYS = (
+    ("parentUuid", "isSidechain"),
+    ("leafUuid",),
+    ("attachment",),
+    ("messageId", "snapshot"),
+    ("operation", "sessionId"),
+    ("permissionMode", "sessionId"),
+)
 
 
 def claude_folder() -> Path:
@@ -68,19 +78,26 @@ def _history_places(settings: NamedPlaces) -> list[Place]:
 
 
 def _is_transcript(_path: Path, head: str) -> bool:
-    if has_keys(head, "parentUuid") or has_keys(head, "leafUuid"):
-        return True
+    def has_typed_record(*keys: str) -> bool:
+        return has_record(head, "type", *keys, without=("text", "display"))
+
     # A session may begin with nothing but bookkeeping.
-    if has_value(head, "type", "file-history-snapshot|queue-operation|queued_command"):
+    if any(has_typed_record(*keys) for keys in _TELLING_KEYS):
         return True
-    # Gemini's records have such types too, but no message of their own.
-    has_message = re.search(r'(?<!\\)"message"\s*:\s*\{', head) and has_keys(head, "content")
-    return bool(has_message) and has_value(head, "type", "user|assistant")
+    # Gemini's log has such records too, but their message is plain text.
+    is_message = has_value(head, "type", "user|assistant") and _MESSAGE_OBJECT.search(head)
+    return bool(is_message) and has_typed_record("message")
 
 
 TRANSCRIPT = Format(
     name="claude_code.transcript",
     detect=_is_transcript,
+    openings=(
+        '{"parentUuid":',
+        '{"type":"file-history-snapshot"',
+        '{"type":"queue-operation"',
+        '{"type":"permission-mode"',
+    ),
     read=read_transcript,
     places=lambda _settings: [Place(claude_folder() / "projects", "*/*.jsonl")],
     resumable=True,
@@ -88,10 +105,7 @@ TRANSCRIPT = Format(
 
 HISTORY = Format(
     name="claude_code.history",
-    detect=lambda _path, head: (
-        has_keys(head, "display")
-        and any(has_keys(head, key) for key in ("timestamp", "pastedContents", "project"))
-    ),
+    detect=lambda _path, head: has_record(head, "display", without=("text",)),
     read=_read_history,
     places=_history_places,
     resumable=True,

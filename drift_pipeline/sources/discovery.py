@@ -86,7 +86,9 @@ def find_in_projects(roots: Iterable[str], only: str | None = None) -> list[Foun
 
 
 def _ask_formats(path: Path, head: str) -> tuple[Source, Format] | None:
-    return next((pair for pair in list_formats() if pair[1].detect(path, head)), None)
+    formats = list_formats()
+    certain = next((pair for pair in formats if head.startswith(pair[1].openings)), None)
+    return certain or next((pair for pair in formats if pair[1].detect(path, head)), None)
 
 
 def _detect(path: Path, name: str, known: Known) -> tuple[Source, Format] | None:

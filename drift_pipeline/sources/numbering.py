@@ -34,10 +34,10 @@ def _identity(key: str) -> str:
     return key.partition("#")[0]
 
 
-def _find_survivors(before: Sequence[str], now: Sequence[str]) -> list[str]:
+def _find_survivors(before: Sequence[str], now: list[str]) -> list[str]:
     """Return the keys in `before` that the file, whose identities are `now`, still holds."""
     old = [_identity(key) for key in before]
-    if Counter(old) <= Counter(now):
+    if now[: len(old)] == old:
         return list(before)
     is_mostly_there = 2 * (Counter(old) & Counter(now)).total() > len(old)
     # One line in common may be chance, and counts only if nothing speaks for an edit.

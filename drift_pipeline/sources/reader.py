@@ -97,6 +97,8 @@ class Format:
     detect: Callable[[Path, str], bool]
     read: Callable[["Reading"], Iterator[Sighting | Skip]]
     places: Callable[[NamedPlaces], Iterable[Place]] = lambda _settings: ()
+    # Starts that only this format has. They spare a folder of thousands of files the asking.
+    openings: tuple[str, ...] = ()
     in_project: tuple[str, ...] = ()  # Globs under the root of every known project.
     # True if the file only grows, and `read` yields each prompt while on the prompt's own line
     # of `Reading.lines` or `Reading.objects`. A later read then starts after the last prompt.

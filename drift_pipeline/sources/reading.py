@@ -92,6 +92,10 @@ class Bookmark:
     warnings: dict[str, int] = field(default_factory=dict)
 
 
+def _copy_state(state: Json) -> Json:
+    return {k: v if isinstance(v, str) else copy.deepcopy(v) for k, v in state.items()}
+
+
 class Reading:
     """What a reader is given.
 
@@ -107,7 +111,7 @@ class Reading:
     def __init__(self, path: Path, start: Bookmark | None = None) -> None:
         self.path = path
         self.start = self.bookmark = start or Bookmark()
-        self.state: Json = copy.deepcopy(self.start.state)
+        self.state: Json = _copy_state(self.start.state)
         self.records = self.start.records
         self.tally = Counter(self.start.tally)
         self.warnings = dict(self.start.warnings)
@@ -178,7 +182,7 @@ class Reading:
                     self._move_bookmark(stream.tell(), number + line.endswith(b"\n"))
 
     def _move_bookmark(self, offset: int, line: int) -> None:
-        state = copy.deepcopy(self.state) if self.state else {}
+        state = _copy_state(self.state)
         tally, warnings = dict(self.tally), dict(self.warnings)
         self.bookmark = Bookmark(offset, line, self.records, tally, state, warnings)
         self._has_new_prompt = False

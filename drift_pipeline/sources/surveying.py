@@ -4,26 +4,21 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drift_pipeline.home import Home
-from drift_pipeline.privacy import Privacy
 from drift_pipeline.progress import track
-from drift_pipeline.records.prompts import GRAPH_SOURCE, Prompt
+from drift_pipeline.records.prompts import GRAPH_SOURCE
 from drift_pipeline.sources import claude_code, discovery, registry
-from drift_pipeline.sources.admission import Admission
 from drift_pipeline.sources.discovery import Found
 from drift_pipeline.sources.knowledge_graph import find_server
 from drift_pipeline.sources.projects import Project, Projects
-from drift_pipeline.sources.reader import MALFORMED, Sighting, Source
+from drift_pipeline.sources.reader import Sighting, Source
 from drift_pipeline.sources.reading import Reading
-from drift_pipeline.sources.scanning import scan_file
 from drift_pipeline.sources.spool import list_captures
 from drift_pipeline.store.archive import open_archive
 from drift_pipeline.store.copies import load_signatures
-from drift_pipeline.store.resolving import resolve_copies
 
 if TYPE_CHECKING:
     from drift_pipeline.settings import Settings
@@ -99,22 +94,3 @@ def survey(home: Home, settings: "Settings") -> list[SourceSurvey]:
         return SourceSurvey(source.name, tuple(places), count, tuple(listed), source.retention_days)
 
     return [describe(source) for source in registry.SOURCES]
-
-
-def read_paths(
-    paths: Iterable[Path], privacy: Privacy, now: datetime
-) -> tuple[list[Prompt], list[str]]:
-    """Return the prompts in files and folders, masked and each once, and any warnings."""
-    warnings: list[str] = []
-    files = {found.name: found for found in discovery.find_named(paths, {}, warnings)}
-    admission, copies = Admission(privacy, now, keeps_future_times=True), []
-    for found in track([*files.values()], "Reading history"):
-        scan = scan_file(found, admission)
-        copies += scan.copies
-        warnings += scan.file.warnings
-        if malformed := scan.file.skipped.get(MALFORMED):
-            warnings.append(f"{found.name}: records skipped as {MALFORMED}: {malformed}.")
-    prompts = [resolved.prompt for resolved in resolve_copies(copies)]
-    if len(files) == 1:
-        prompts.sort(key=lambda prompt: prompt.line)
-    return prompts, warnings

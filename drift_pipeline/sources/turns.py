@@ -6,28 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from drift_pipeline.records.prompts import Prompt
-from drift_pipeline.sources.fields import Json, as_name, as_text, has_keys
+from drift_pipeline.sources.fields import Json, as_name, as_text, has_value
 from drift_pipeline.sources.reader import EMPTY, UNKNOWN_SHAPE, Format, Sighting, Skip, Source
-from drift_pipeline.sources.reading import Reading, parse_json
+from drift_pipeline.sources.reading import Reading
+from drift_pipeline.sources.shapes import has_record
 from drift_pipeline.sources.times import parse_time
 
 _PATH = re.compile(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]")
-_FLAT_START = re.compile(r'[\s\[]*\{[^{\[]*"text"\s*:\s*"')
 
 
 def _detect(_path: Path, head: str) -> bool:
-    # Many formats have a "text" somewhere inside; a turn has it at the top.
-    if not has_keys(head, "text"):
-        return False
-    for line in head.split("\n", 50)[:50]:
-        try:
-            record = parse_json(line)
-        except ValueError:
-            continue
-        if isinstance(record, dict) and isinstance(record.get("text"), str):
-            # The parts of messages, which some agents keep a file each, look much like turns.
-            return record.get("type") not in ("text", "reasoning")
-    return bool(_FLAT_START.match(head)) and not has_keys(head, "messageID")
+    # The parts of messages, which some agents keep a file each, look much like turns.
+    is_part = has_record(head, "type", "text") and has_value(head, "type", "text|reasoning")
+    return has_record(head, "text") and not is_part
 
 
 def _sight(row: Json, line: int) -> Sighting | Skip:

@@ -16,6 +16,8 @@ from drift_pipeline.store.resolving import short_hash
 # Among a file's skips, the records that it holds more than once. They count as duplicates.
 REPEATED = "repeated in its file"
 EXCLUDED = "project excluded"
+# In place of an agent turn. Not empty, or reading the file again would fill it in.
+FORGOTTEN_REPLY = "[forgotten]"
 
 _COLUMNS = Copy._fields[2:]  # Source and file are the file's.
 _SELECT = (
@@ -195,7 +197,12 @@ def load_copies(archive: sqlite3.Connection, file_ids: Iterable[int] | None = No
 
 
 def load_forgotten_copies(archive: sqlite3.Connection) -> list[Copy]:
-    return list(map(Copy._make, archive.execute(f"{_SELECT} WHERE forgotten")))
+    """Load the copies that were erased, and those whose agent turn replied to one."""
+    rows = archive.execute(
+        f"SELECT source, path, {', '.join(_COLUMNS)} FROM copies INDEXED BY forgotten_copies "
+        f"JOIN history_files ON id = file_id WHERE forgotten OR assistant = '{FORGOTTEN_REPLY}'"
+    )
+    return list(map(Copy._make, rows))
 
 
 def count_copies(archive: sqlite3.Connection) -> int:

@@ -10,13 +10,16 @@ from drift_pipeline.masking import mask_extra
 from drift_pipeline.records.prompts import Copy, to_microseconds
 from drift_pipeline.store import answers, rulings
 from drift_pipeline.store.archive import transaction
-from drift_pipeline.store.copies import load_copies, mark_changed, note_patterns, replace_texts
+from drift_pipeline.store.copies import (
+    FORGOTTEN_REPLY,
+    load_copies,
+    mark_changed,
+    note_patterns,
+    replace_texts,
+)
 from drift_pipeline.store.forgotten import Span, erase
 from drift_pipeline.store.resolving import Resolved, resolve_copies
 from drift_pipeline.store.tables import find_steps
-
-# Not empty, or reading the file again would fill it in.
-_FORGOTTEN_REPLY = "[forgotten]"
 
 
 def select_prompts(
@@ -43,7 +46,7 @@ def _blank_replies(everything: Iterable[Resolved], ids: set[str]) -> Iterable[Co
     for (prompt, _), (following, copies) in pairwise(in_order):
         is_reply = prompt.id in ids and prompt.session and prompt.session == following.session
         if is_reply and following.id not in ids:
-            yield from (c._replace(assistant=_FORGOTTEN_REPLY) for c in copies if c.assistant)
+            yield from (c._replace(assistant=FORGOTTEN_REPLY) for c in copies if c.assistant)
 
 
 def _forget_checkouts(archive: sqlite3.Connection, span: Span) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from drift_pipeline.privacy import matches_project
 from drift_pipeline.records.prompts import Copy
-from drift_pipeline.store.copies import load_forgotten_copies
+from drift_pipeline.store.copies import FORGOTTEN_REPLY, load_forgotten_copies
 from drift_pipeline.store.pairing import Group, could_be_one
 
 
@@ -42,14 +42,20 @@ class Forgotten:
         self._spans = list(spans)
         self._keys: set[tuple[str, str]] = set()
         self._by_words: dict[str, list[Group]] = defaultdict(list)
+        self._replies: set[tuple[str, str]] = set()
         for copy in copies:
-            self._keys.add((copy.source, copy.key))
-            self._by_words[copy.words].append(Group([copy]))
+            if copy.forgotten:
+                self._keys.add((copy.source, copy.key))
+                self._by_words[copy.words].append(Group([copy]))
+            else:
+                self._replies.add((copy.session, copy.words))
 
     def screen(self, copy: Copy) -> Copy:
         """Return the copy, erased if it is of something forgotten."""
         if not (self._keys or self._spans):
             return copy
+        if copy.assistant and (copy.session, copy.words) in self._replies:
+            copy = copy._replace(assistant=FORGOTTEN_REPLY)
         is_known = (copy.source, copy.key) in self._keys or self._has_twin(copy)
         return erase(copy) if is_known or any(span.holds(copy) for span in self._spans) else copy
 

@@ -19,8 +19,8 @@ def read(
     from drift_pipeline.home import find_home
     from drift_pipeline.inert import disarm
     from drift_pipeline.privacy import load_privacy
-    from drift_pipeline.sources.surveying import read_paths
     from drift_pipeline.sources.turns import format_turn
+    from drift_pipeline.sources.viewing import read_paths
 
     named = [path.expanduser() for path in paths]
     prompts, warnings = read_paths(named, load_privacy(find_home()), datetime.now(UTC))

@@ -43,7 +43,7 @@ CREATE TABLE copies (
     assistant TEXT NOT NULL,
     UNIQUE (file_id, key)
 );
-CREATE INDEX forgotten_copies ON copies (file_id) WHERE forgotten;
+CREATE INDEX forgotten_copies ON copies (file_id) WHERE forgotten OR assistant = '[forgotten]';
 
 -- The project of each working directory, as it was while the directory existed.
 CREATE TABLE project_folders (

@@ -17,7 +17,7 @@ from drift_pipeline.sources.admission import Admission
 from drift_pipeline.sources.discovery import find_named
 from drift_pipeline.sources.editors import user_folders
 from drift_pipeline.sources.scanning import scan_file
-from drift_pipeline.sources.surveying import read_paths
+from drift_pipeline.sources.viewing import read_paths
 
 START = datetime(2025, 6, 2, 9, 0, tzinfo=UTC)
 NOW = datetime(2025, 9, 1, tzinfo=UTC)

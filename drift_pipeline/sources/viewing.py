@@ -1,0 +1,83 @@
+"""The prompts in named files, without an archive: what `drift read` prints."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from drift_pipeline.privacy import Privacy
+from drift_pipeline.progress import track
+from drift_pipeline.records.prompts import Copy, Prompt
+from drift_pipeline.sources import discovery, limits
+from drift_pipeline.sources.admission import Admission
+from drift_pipeline.sources.discovery import Found
+from drift_pipeline.sources.projects import Projects
+from drift_pipeline.sources.reader import MALFORMED
+from drift_pipeline.sources.scanning import Scan, scan_file
+from drift_pipeline.store.resolving import resolve_copies
+
+# Below this, starting processes costs more than it saves.
+PARALLEL_FROM_BYTES = 64 * limits.MIB
+_MOST_PROCESSES = 8
+_BATCHES = 32
+
+# A format holds functions, which cannot be sent to another process; its name can.
+_Job = tuple[Path, str, str, bool]
+
+
+def _scan_batch(jobs: Sequence[_Job], admission: Admission) -> list[Scan]:
+    formats = {kind.name: (source, kind) for source, kind in discovery.list_formats()}
+    files = (Found(path, name, *formats[kind], is_named) for path, name, kind, is_named in jobs)
+    return [scan_file(found, admission) for found in files]
+
+
+def _scan_in_parallel(files: Sequence[Found], admission: Admission) -> Iterator[Scan]:
+    from concurrent.futures import ProcessPoolExecutor
+
+    jobs = [(found.path, found.name, found.format.name, found.is_named) for found in files]
+    size = len(jobs) // _BATCHES + 1
+    pool = ProcessPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES))
+    try:
+        scan = partial(_scan_batch, admission=admission)
+        batches = [pool.submit(scan, jobs[at : at + size]) for at in range(0, len(jobs), size)]
+        for batch in track(batches, "Reading history"):
+            yield from batch.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _scan(files: Sequence[Found], admission: Admission) -> Iterable[Scan]:
+    # Exclusion carries over from file to file, which needs them read in order.
+    is_independent = len(files) > 1 and not (admission.privacy.include or admission.privacy.exclude)
+    size = sum(found.path.stat().st_size for found in files if found.path.exists())
+    if is_independent and size >= PARALLEL_FROM_BYTES and (os.cpu_count() or 1) > 1:
+        return _scan_in_parallel(files, admission)
+    return (scan_file(found, admission) for found in track(files, "Reading history"))
+
+
+def _name_projects(copies: Iterable[Copy]) -> Iterator[Copy]:
+    """Tell namesakes apart in one place, since each process saw only some of them."""
+    projects = Projects()
+    for copy in copies:
+        name = projects.find(copy.cwd).name if copy.cwd else copy.project
+        is_respelt = name != copy.project and name.split("/")[-1] == copy.project.split("/")[-1]
+        yield copy._replace(project=name) if is_respelt and not copy.given_id else copy
+
+
+def read_paths(
+    paths: Iterable[Path], privacy: Privacy, now: datetime
+) -> tuple[list[Prompt], list[str]]:
+    """Return the prompts in files and folders, masked and each once, and any warnings."""
+    warnings: list[str] = []
+    files = {found.name: found for found in discovery.find_named(paths, {}, warnings)}
+    copies: list[Copy] = []
+    for file, found in _scan([*files.values()], Admission(privacy, now, keeps_future_times=True)):
+        copies += found
+        warnings += file.warnings
+        if malformed := file.skipped.get(MALFORMED):
+            warnings.append(f"{file.path}: records skipped as {MALFORMED}: {malformed}.")
+    prompts = [resolved.prompt for resolved in resolve_copies([*_name_projects(copies)])]
+    if len(files) == 1:
+        prompts.sort(key=lambda prompt: prompt.line)
+    return prompts, warnings

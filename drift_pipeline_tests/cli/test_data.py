@@ -1,0 +1,169 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from typer.testing import CliRunner
+
+from drift_pipeline.capture import capture_event
+from drift_pipeline.cli.commands import data
+from drift_pipeline.errors import DriftError, UsageError
+from drift_pipeline.store.archive import open_archive
+from drift_pipeline.store.decisions import load_decisions
+from drift_pipeline_tests.histories import Archive, Transcript, at, history_row, write_lines
+
+PRIVATE = "the zanzibar deal closes soon"
+DAY = 86400
+
+
+def run(*arguments):
+    done = CliRunner().invoke(data.app, [*map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def decide(archive, prompt):
+    with open_archive(archive.home) as db:
+        row = (f"d-{prompt.id}", "f-1", "reject", at(0).isoformat(), prompt.text, "", "", "")
+        db.execute("INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'standing')", row)
+        evidence = (row[0], prompt.id, prompt.text)
+        db.execute("INSERT INTO decision_evidence VALUES (?, 0, ?, ?, 0)", evidence)
+
+
+@pytest.fixture
+def archive(home, user_home):
+    Transcript().user("use uv", -DAY).save(user_home)
+    Transcript("s2", "/w/deal").user(PRIVATE).agent("Noted: zanzibar.").user("ok").save(user_home)
+    write_lines(user_home / ".claude/history.jsonl", [history_row(PRIVATE, 1, "s2", "/w/deal")])
+    archive = Archive(home)
+    archive.ingest()
+    return archive
+
+
+@pytest.mark.parametrize("by", ["prompt", "project", "path", "period"])
+def test_what_is_forgotten_is_nowhere_and_never_comes_back(by, archive, home, user_home):
+    kept, private, following = archive.prompts()
+    decide(archive, private)
+    for folder in (home.assets / "default", home.cache, home.reports):
+        write_lines(folder / "derived", [PRIVATE])
+    capture_event(
+        {"prompt": PRIVATE, "session_id": "s2", "cwd": "/w/deal"}, home, at(2).timestamp()
+    )
+    run("backup", user_home / "before.sqlite")
+    choice = {
+        "prompt": ["--prompt", private.id],
+        "project": ["--project", "deal"],
+        "path": ["--project", "/w/deal"],
+        "period": ["--from", "2026-06-01", "--to", "2026-Q2"],
+    }
+    left = [kept.id, following.id] if by == "prompt" else [kept.id]
+
+    with closing(sqlite3.connect(home.archive)) as ui:  # Keeps the log from being deleted.
+        ui.execute("SELECT count(*) FROM copies").fetchall()
+        assert f"Forgot {3 - len(left)} prompt" in run("forget", *choice[by], "--yes")
+        assert archive.files_holding("zanzibar") == []
+
+    moved = shutil.copytree(user_home / ".claude", user_home / "moved")
+    turn = {"text": PRIVATE, "session": "s2", "project": "/w/deal", "ts": at(4).isoformat()}
+    write_lines(moved / "turns.jsonl", [turn])
+    run("merge", user_home / "before.sqlite")
+
+    assert [prompt.id for prompt in archive.prompts(history=[moved])] == left
+    assert archive.files_holding("zanzibar") == []
+
+
+def test_the_same_words_typed_again_are_not_forgotten(archive, user_home):
+    run("forget", "--prompt", archive.prompts()[0].id, "--yes")
+
+    Transcript().user("use uv", -DAY).user("use uv", 60 - DAY).save(user_home)
+
+    assert [p.ts for p in archive.prompts() if p.text == "use uv"] == [at(60 - DAY)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ([], UsageError, "Give either"),
+        (["--project", "deal"], UsageError, "Forget 2 prompts.*--yes"),
+        (["--project", "dael", "--yes"], DriftError, "dael"),
+        (["--prompt", "p404", "--yes"], DriftError, "p404"),
+        (["--from", "June", "--yes"], UsageError, "June"),
+        (["--from", "2026-06-02", "--to", "2026-06-01", "--yes"], UsageError, "--from"),
+    ],
+)
+def test_a_doubtful_request_forgets_nothing(arguments, error, message, archive):
+    with pytest.raises(error, match=message):
+        run("forget", *arguments)
+    assert len(archive.prompts()) == 3
+
+
+def test_new_patterns_reach_what_is_stored_and_keep_ids_and_decisions(archive, home):
+    before = archive.prompts()
+    decide(archive, before[1])
+    archive.configure(mask=["zanzi[a-z]+"])
+    assert "drift mask" in archive.ingest().warnings[0]
+
+    assert "Masked text in 2 prompts" in run("mask", "--yes")
+
+    after = archive.prompts()
+    assert [p.id for p in after] == [p.id for p in before]
+    assert (after[1].text, after[2].assistant) == (
+        "the [masked] deal closes soon",
+        "Noted: [masked].",
+    )
+    assert (archive.files_holding("zanzibar"), archive.ingest().warnings) == ([], ())
+    with open_archive(home) as db:
+        assert [d.prompts for d in load_decisions(db)] == [(before[1].id,)]
+
+
+def test_a_backup_restores_and_an_export_reads_back_without_doubles(archive, home, user_home):
+    prompts, restored = archive.prompts(), Archive(home._replace(root=user_home / "restored"))
+    turns = user_home / "turns.jsonl"
+
+    run("backup", restored.home.archive)
+    run("export", turns)
+
+    assert restored.load() == prompts
+    assert [p.id for p in archive.prompts(history=[turns])] == [p.id for p in prompts]
+    alone = archive.prompts(history=[turns], discover=False)
+    assert [(p.id, p.text, p.ts, p.assistant) for p in alone] == [
+        (p.id, p.text, p.ts, p.assistant) for p in prompts
+    ]
+    assert json.loads(run("export", "--project", "shop"))["text"] == "use uv"
+    with pytest.raises(UsageError, match="the archive itself"):
+        run("export", home.archive)
+
+
+def test_archives_merge_repeatedly_with_their_people_and_decisions(
+    archive, home, user_home, monkeypatch
+):
+    theirs = Archive(home._replace(root=user_home / "theirs"))
+    rows = [history_row("use uv", -DAY, "t1"), history_row("hush hush", 5, "t2", "/w/secret")]
+    named = {"history": [write_lines(user_home / "their.jsonl", rows)], "discover": False}
+    for prompt in theirs.prompts(**named):
+        decide(theirs, prompt)
+    archive.configure(exclude=["/w/secret"])
+
+    assert "added 1 prompt." in run("merge", theirs.home.root, "--person", "colleague")
+    write_lines(named["history"][0], [history_row("no mocks", 9, "t1")], "a")
+    theirs.ingest(**named)
+    assert "added 1 prompt." in run("merge", theirs.home.archive)
+
+    merged = archive.prompts()
+    assert [p.text for p in merged if p.person == "colleague"] == ["use uv", "no mocks"]
+    assert archive.files_holding("hush hush") == []
+    with open_archive(home) as db:
+        assert "use uv" in [decision.text for decision in load_decisions(db)]
+
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("DRIFT_HOME", str(theirs.home.root))
+        assert "added 3 prompts." in run("merge", home.root, "--person", "me")
+    assert "added 0 prompts." in run("merge", theirs.home.root)
+    assert archive.prompts() == merged
+
+
+def test_merging_what_is_no_archive_names_it(archive, user_home):
+    for path in (write_lines(user_home / "notes.txt", ["x" * 200]), user_home / "absent"):
+        with pytest.raises(DriftError, match=f"Cannot merge .*{path.name}"):
+            run("merge", path)
