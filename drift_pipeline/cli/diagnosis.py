@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from drift_pipeline import __version__
-from drift_pipeline.cli.first_run import shorten
+from drift_pipeline.cli.first_run import list_places, shorten
 from drift_pipeline.errors import DriftError
 from drift_pipeline.home import Home
 from drift_pipeline.inert import one_line
@@ -71,10 +71,9 @@ def _describe_history(
     for found in surveys:
         if found.files or found.source in accounts:
             yield from _describe_source(found, accounts.get(found.source))
-    for found in surveys:
-        if found.places and not found.files and found.source not in accounts:
-            yield f"  {found.source}: nothing found"
-            yield from (f"      {shorten(place)}" for place in found.places)
+    if empty := list_places([s for s in surveys if not s.files and s.source not in accounts]):
+        yield "  Nothing found in"
+        yield from (f"  {line}" for line in empty)
 
 
 def _describe_rules(
@@ -99,7 +98,9 @@ def _describe_quarters(view: View, now: datetime) -> Iterator[str]:
     if not quarters:
         yield "  none has prompts; `drift run` reads the history"
     elif stale := [quarter for quarter, reasons in quarters.items() if reasons]:
-        yield f"  `drift backfill --from {stale[0]}` builds them."
+        is_open = stale[0] == Quarter.of(now)
+        command = "drift run" if is_open else f"drift backfill --from {stale[0]}"
+        yield f"  To build: {command}" + (", with this view's options" if view.overrides else "")
 
 
 def diagnose(home: Home, now: datetime) -> Iterator[str]:

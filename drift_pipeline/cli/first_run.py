@@ -86,21 +86,26 @@ def ask_before_storing(home: Home, settings: Settings) -> Settings:
     return apply_flags(settings, exclude)
 
 
+def list_places(surveys: Sequence[SourceSurvey]) -> list[str]:
+    """Tabulate where each source was looked for, down to the folder and not its patterns."""
+    looked = sorted((found for found in surveys if found.places), key=lambda found: found.source)
+    width, lines = max((len(found.source) for found in looked), default=0), []
+    for found in looked:
+        places = dict.fromkeys(re.split(r"[\\/][^\\/]*\*", shorten(p))[0] for p in found.places)
+        names = [found.source, *[""] * (len(places) - 1)]
+        lines += [f"  {name:<{width}}  {place}" for name, place in zip(names, places, strict=True)]
+    return lines
+
+
 def describe_no_history(home: Home, settings: Settings) -> str:
     """Say where history was looked for, and what to try."""
-    looked = [source for source in survey(home, settings) if source.places]
-    width = max((len(source.source) for source in looked), default=0)
-    lines = ["No prompt history was found." + (" Looked in:" if looked else ""), ""]
-    for source in looked:
-        # The folders say where; `drift doctor` has the patterns within them.
-        places = dict.fromkeys(re.split(r"[\\/][^\\/]*\*", shorten(p))[0] for p in source.places)
-        names = [source.source, *[""] * (len(places) - 1)]
-        lines += [f"  {name:<{width}}  {place}" for name, place in zip(names, places, strict=True)]
+    places = list_places(survey(home, settings))
+    opening = ["No prompt history was found. Looked in:", "", *places]
     return "\n".join(
         [
-            *lines,
+            *(opening if places else ["No history is named, and discovery is off."]),
             "",
-            "Name history that is elsewhere:      drift run --history PATH",
-            "See a report on invented history:    drift demo",
+            "Name history that is elsewhere:    drift run --history PATH",
+            "See a report on invented history:  drift demo",
         ]
     )

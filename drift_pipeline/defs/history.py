@@ -10,6 +10,7 @@ from drift_pipeline.defs.partitioning import QUARTERS
 from drift_pipeline.defs.resources import BuildResource
 from drift_pipeline.defs.results import (
     CODE_VERSION,
+    FRAME,
     Result,
     declare_checks,
     declare_columns,
@@ -30,7 +31,7 @@ _NAMES = [source.name for source in SOURCES]
     outs={
         source.name: dg.AssetOut(
             description=f"{source.description} One row per prompt, with its file and line.",
-            dagster_type=pd.DataFrame,
+            dagster_type=FRAME,
             is_required=False,
             code_version=CODE_VERSION,
             metadata=declare_columns(PromptOrigin),
@@ -53,7 +54,7 @@ def sources(context: dg.AssetExecutionContext, build: BuildResource) -> Iterator
         yield materialize(context, build, source.outcome, [], counts, [known], dg.AssetKey(name))
 
 
-@quarterly_asset("history", Prompt, [checks.listed_prompts_are_archived], inputs=_NAMES)
+@quarterly_asset(Prompt, [checks.listed_prompts_are_archived], inputs=_NAMES)
 def prompts(
     context: dg.AssetExecutionContext, build: BuildResource, **origins: pd.DataFrame
 ) -> Result:
@@ -73,9 +74,7 @@ def prompts(
 
 
 # It follows `prompts` because the history is what names the projects whose rule files are read.
-@quarterly_asset(
-    "history", Ruling, [checks.rows_are_readable, checks.rulings_exist], after=["prompts"]
-)
+@quarterly_asset(Ruling, [checks.rows_are_readable, checks.rulings_exist], after=["prompts"])
 def rulings(context: dg.AssetExecutionContext, build: BuildResource) -> Result:
     """One row per instruction written by the quarter's end, with its scope, file and line."""
     outcome, loaded = reading.gather_rulings(build)

@@ -23,7 +23,7 @@ def count_grades(grades: Sequence[str]) -> dict[str, int]:
     return {grade: grades.count(grade) for grade in get_args(Grade)}
 
 
-@quarterly_asset("mining", Marked)
+@quarterly_asset(Marked)
 def marker_prompts(
     context: dg.AssetExecutionContext, build: BuildResource, prompts: pd.DataFrame
 ) -> Result:
@@ -32,7 +32,7 @@ def marker_prompts(
 
 
 @quarterly_asset(
-    "mining", Candidate, [checks.every_prompt_is_read, checks.encoder_ran, checks.judge_answered]
+    Candidate, [checks.every_prompt_is_read, checks.encoder_ran, checks.judge_answered]
 )
 def candidates(
     context: dg.AssetExecutionContext,
@@ -55,7 +55,7 @@ def candidates(
     return materialize(context, build, outcome, [prompts, marker_prompts], counts, results)
 
 
-@quarterly_asset("mining", Cluster)
+@quarterly_asset(Cluster)
 def clusters(
     context: dg.AssetExecutionContext,
     build: BuildResource,
@@ -69,7 +69,7 @@ def clusters(
     return materialize(context, build, outcome, [prompts, candidates], counts)
 
 
-@quarterly_asset("mining", Finding, [checks.quotes_are_verbatim])
+@quarterly_asset(Finding, [checks.quotes_are_verbatim])
 def findings(
     context: dg.AssetExecutionContext,
     build: BuildResource,
@@ -85,7 +85,7 @@ def findings(
     return materialize(context, build, outcome, [prompts, clusters, rulings], counts, [verbatim])
 
 
-@quarterly_asset("report", Verdict)
+@quarterly_asset(Verdict)
 def triage(
     context: dg.AssetExecutionContext,
     build: BuildResource,

@@ -20,7 +20,7 @@ from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.report.parts import Report
 
 # By field of Snapshot: the asset that it is read from, and the record of its rows.
-_INPUTS: dict[str, tuple[str, type]] = {
+_INPUTS: dict[str, tuple[str, type[Any]]] = {
     "prompts": ("prompts", Prompt),
     "marked": ("marker_prompts", Marked),
     "candidates": ("candidates", Candidate),
@@ -46,9 +46,7 @@ def _describe(report: Report, outcome: Outcome[Lineage]) -> dict[str, Any]:
     }
 
 
-@quarterly_asset(
-    "report", Lineage, [checks.sources_were_read], inputs=[name for name, _ in _INPUTS.values()]
-)
+@quarterly_asset(Lineage, [checks.sources_were_read], inputs=[name for name, _ in _INPUTS.values()])
 def drift_report(
     context: dg.AssetExecutionContext, build: BuildResource, **frames: pd.DataFrame
 ) -> Result:

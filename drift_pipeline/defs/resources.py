@@ -21,7 +21,8 @@ BuildResource = dg.ResourceParam[Build]
 
 _CONFIG = {
     "settings": dg.Field(
-        dg.Permissive(),
+        dict,
+        default_value={},
         description="Settings that replace those of drift.toml, by dotted key, such as "
         "`mining.method: markers`. Each set of them is a view with folders of its own.",
     ),

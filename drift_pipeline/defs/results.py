@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 import pandas as pd
@@ -15,8 +15,11 @@ from drift_pipeline.pipeline.build import Build, Outcome
 from drift_pipeline.pipeline.partitions import stamp_of
 
 CODE_VERSION = f"{__version__}+{MODEL_VERSION}"
-# Dagster wants the bare class as the annotation of an asset that has inline checks.
-Result = dg.MaterializeResult
+FRAME = dg.PythonObjectDagsterType(pd.DataFrame, name="DataFrame")
+if TYPE_CHECKING:
+    Result = dg.MaterializeResult[Any]
+else:  # Dagster takes only the bare class as the annotation of an asset with inline checks.
+    Result = dg.MaterializeResult
 
 
 def declare_checks(asset: str, checks: Sequence[Callable[..., Any]]) -> list[dg.AssetCheckSpec]:
@@ -38,11 +41,11 @@ def declare_columns(kind: type) -> dict[str, dg.TableSchema]:
 
 
 def quarterly_asset(
-    group: str,
     kind: type,
     checks: Sequence[Callable[..., Any]] = (),
     inputs: Sequence[str] = (),
     after: Sequence[str] = (),
+    group: str = "drift",
 ) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
     """Declare an asset with a partition per quarter and a row per record of `kind`.
 
@@ -55,7 +58,7 @@ def quarterly_asset(
             ins={name: dg.AssetIn() for name in inputs},
             deps=after,
             partitions_def=QUARTERS,
-            dagster_type=pd.DataFrame,  # type: ignore[arg-type]
+            dagster_type=FRAME,
             code_version=CODE_VERSION,
             kinds={"parquet"},
             metadata=declare_columns(kind),
@@ -73,7 +76,7 @@ def materialize(
     metadata: Mapping[str, Any] | None = None,
     checks: Sequence[dg.AssetCheckResult] = (),
     key: dg.AssetKey | None = None,
-) -> "dg.MaterializeResult[Any]":
+) -> Result:
     """Stamp an outcome with what it was built from. Numbers in `metadata` plot by quarter."""
     key = key or context.asset_key
     frame = build.to_frame(key.path[-1], outcome, inputs)

@@ -24,6 +24,7 @@ Parts = dict[str, str]
 
 CODE = "code"
 ACCOUNTS = "what was read"
+PERIOD = "period"
 ANSWERS = "judge answers"
 # Stamped on a result that is not the best to be had, so that a later run tries again.
 UNANSWERED: Parts = {"unanswered questions": "some"}
@@ -74,7 +75,7 @@ def fingerprint_grading(archive: sqlite3.Connection, scope: Scope) -> Parts:
 def fingerprint_report(archive: sqlite3.Connection, view: View, scope: Scope) -> Parts:
     sources = view.settings.sources
     accounts = _digest(load_accounts(archive, sources), load_problems(archive, sources).warnings)
-    return {ACCOUNTS: accounts, "period": scope.stem}
+    return {ACCOUNTS: accounts, PERIOD: scope.stem}
 
 
 def read_view_rulings(archive: sqlite3.Connection, view: View, scope: Scope) -> LoadedRulings:

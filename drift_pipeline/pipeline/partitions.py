@@ -54,7 +54,7 @@ def stamp_of(frame: pd.DataFrame) -> Stamp:
 
 
 def put_stamp(frame: pd.DataFrame, stamp: Stamp) -> pd.DataFrame:
-    frame.attrs = {**stamp.model_dump()}  # Arrow refuses attributes that are not plain.
+    frame.attrs.update(stamp.model_dump().items())  # Arrow refuses attributes that are not plain.
     return frame
 
 

@@ -5,7 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from drift_pipeline.pipeline.fingerprint import ACCOUNTS, CODE, read_view_rulings, take_fingerprint
+from drift_pipeline.pipeline.fingerprint import (
+    ACCOUNTS,
+    CODE,
+    PERIOD,
+    read_view_rulings,
+    take_fingerprint,
+)
 from drift_pipeline.pipeline.period import Scope
 from drift_pipeline.pipeline.stamps import REPORT, is_whole, read_stamp
 from drift_pipeline.pipeline.view import View
@@ -79,8 +85,10 @@ def survey_quarters(view: View, now: datetime) -> dict[Quarter, tuple[str, ...]]
             scope = Scope(quarter, now)
             current = take_fingerprint(archive, view, scope, loaded, may_call_judge(view, False))
             found = compare_stamps(view, quarter, current).reasons
-            # The account covers the whole archive, so every new prompt would reopen every quarter.
-            reasons[quarter] = tuple(r for r in found if scope.is_open or r != ACCOUNTS)
+            # Any of the open quarter's periods will do. The account covers the whole archive, so
+            # by it every new prompt would reopen every closed quarter.
+            ignored = PERIOD if scope.is_open else ACCOUNTS
+            reasons[quarter] = tuple(reason for reason in found if reason != ignored)
     return reasons
 
 

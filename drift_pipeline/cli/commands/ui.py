@@ -34,7 +34,7 @@ def ui(
     instance, log = prepare_instance_folder(home), home.root / "ui.log"
     typer.echo(f"Starting Dagster; its log is {log}.", err=True)
     with suppress(KeyboardInterrupt), serving(home, instance, port, log) as server:
-        typer.echo(f"http://{HOST}:{port}/asset-groups")
+        typer.echo(f"http://{HOST}:{port}/locations/drift_pipeline.definitions/asset-groups/drift")
         typer.echo("Schedules run while this does. Ctrl-C stops it.", err=True)
         server.wait()
         raise explain_exit(log)

@@ -1,0 +1,110 @@
+"""The real UI, started by `drift ui` and driven in headless Chromium."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import dagster as dg
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from drift_pipeline_tests.scenario import EARLIER, LAST, PIP, instance_of
+
+PATIENCE_S = 240
+
+
+@pytest.fixture
+def page():
+    browser_path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not browser_path:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=browser_path)
+        page = browser.new_page(viewport={"width": 1800, "height": 1400})
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        page.set_default_timeout(PATIENCE_S * 1000)
+        yield page
+        browser.close()
+
+
+def shows(locator):
+    expect(locator.first).to_be_visible(timeout=PATIENCE_S * 1000)
+
+
+@contextmanager
+def serving():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "drift_pipeline", "ui", "--port", str(port)]
+    environment = os.environ | {"KG_PASSWORD": "graph-" + "passphrase"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as ui:
+        try:
+            yield ui, f"http://127.0.0.1:{port}", ui.stdout.readline().strip()
+        finally:
+            ui.terminate()
+
+
+def wait_for_backfill(home):
+    with instance_of(home) as instance:
+        deadline = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline:
+            backfills = instance.get_backfills()
+            if backfills and backfills[0].status.value != "REQUESTED":
+                return backfills[0], instance.get_runs()
+            time.sleep(1)
+    raise AssertionError("The backfill did not end.")
+
+
+def test_graph_shows_a_backfill_completes_and_the_report_has_its_metadata(page, inputs, home):
+    with serving() as (ui, site, graph):
+        page.goto(graph)
+        for asset in ("prompts", "candidates", "clusters", "rulings", "findings", "drift_report"):
+            shows(page.locator("#graph-container, svg").get_by_text(asset, exact=True))
+
+        page.goto(f"{site}/locations/drift_pipeline.definitions/jobs/build_quarter")
+        page.get_by_role("button", name="Materialize all").click()
+        dialog = page.get_by_role("dialog")
+        dialog.get_by_role("button", name="Show all partitions").click()
+        dialog.get_by_role("textbox").fill(f"[{EARLIER.key}...{LAST.key}]")
+        dialog.get_by_role("textbox").press("Enter")
+        dialog.get_by_role("button", name=re.compile("Launch.*backfill")).click()
+        backfill, runs = wait_for_backfill(home)
+
+        assert backfill.status.value == "COMPLETED_SUCCESS"
+        assert (
+            sorted((run.status, run.tags["drift/view"]) for run in runs if run.is_success)
+            == [(dg.DagsterRunStatus.SUCCESS, "default")] * 2
+        )
+        assert PIP in (home.reports / f"ruling-drift-{LAST}.md").read_text("utf-8")
+
+        page.goto(f"{site}/assets/drift_report?view=partitions&partition={LAST.key}")
+        shows(page.get_by_text(f"ruling-drift-{LAST}.md"))
+        shows(page.get_by_role("row").filter(has_text=re.compile(r"JUDGMENT-ONLY.*1$")))
+        shows(page.get_by_text("finding_ids"))
+
+        page.goto(f"{site}/automation")
+        for schedule in ("quarterly_report", "daily_refresh"):
+            shows(page.get_by_text(schedule))
+
+        started = psutil.Process(ui.pid).children(recursive=True)
+        ui.terminate()
+        assert ui.wait(60) == 0
+
+    assert len(started) >= 3
+    alive = psutil.wait_procs(started, timeout=10)[1]
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+    stored = b"".join(path.read_bytes() for path in home.dagster.rglob("*") if path.is_file())
+    assert b"passphrase" not in stored
+    assert PIP.encode() not in stored
+
+
+def test_a_port_in_use_is_named(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"port {port}" in cli("ui", "--port", port, status=1).err
