@@ -62,14 +62,22 @@ def load_meaning(home: Home) -> "Meaning | None":
 
 @contextmanager
 def open_desk(home: Home) -> Iterator[tuple[Desk, "Latest"]]:
-    """Open the latest run for decisions."""
+    """Open the latest run for decisions, grading it again if it relies on rules that are gone."""
+    from drift_pipeline.cli.building import build_if_stale
     from drift_pipeline.pipeline.latest import load_latest
+    from drift_pipeline.pipeline.period import Scope
+
+    def open_run(latest: "Latest") -> Desk:
+        run = (latest.settings, latest.findings, latest.prompts, latest.rulings)
+        return Desk(home, archive, *run, meaning, lambda: datetime.now(UTC))
 
     latest = load_latest(home)
     meaning = load_meaning(home) if latest.settings.mining.method == "semantic" else None
-    run = (latest.settings, latest.findings, latest.prompts, latest.rulings)
     with open_archive(home) as archive:
-        yield Desk(home, archive, *run, meaning, lambda: datetime.now(UTC)), latest
+        if (desk := open_run(latest)).is_outdated():
+            build_if_stale(latest.view, Scope(latest.quarter, datetime.now(UTC)), attended=False)
+            desk = open_run(latest := load_latest(home))
+        yield desk, latest
 
 
 def find_finding(desk: Desk, finding_id: str) -> Finding:
@@ -86,7 +94,7 @@ def shorten(path: Path | str) -> str:
 
 def show_edits(edits: Sequence[Edit]) -> None:
     for edit in edits:
-        for at, line in enumerate(make_diff(edit)):
+        for at, line in enumerate(make_diff(edit, shorten(edit.file.path))):
             say(line, None if at < 2 else _COLOURS.get(line[0]), bold=at < 2)
 
 

@@ -87,10 +87,13 @@ def attach_decisions(
 
 
 def find_standing(group: Cluster | Finding, decisions: Sequence[Decision]) -> str:
-    """Name the decision in force among those attached. A deferral ends with the next repeat."""
+    """Name the decision in force among those attached.
+
+    `defer` and `enforce` end with the next repeat: the first is then due, and the second leaks.
+    """
     prompts = {evidence.prompt_id for evidence in group.evidence}
     for decision in reversed(decisions):
-        lapsed = decision.action == "defer" and not prompts.issubset(decision.prompts)
+        lapsed = decision.action in ("defer", "enforce") and not prompts <= set(decision.prompts)
         if decision.action != "merge" and not decision.pending and not lapsed:
             return decision.action
     return ""

@@ -67,4 +67,5 @@ def split_words(text: str) -> list[str]:
 
 def wording_key(text: str) -> str:
     """Hash a text's words, so that a rule is recognised however its file sets it."""
-    return hashlib.sha256(" ".join(split_words(text)).encode("utf-8", "replace")).hexdigest()[:16]
+    words = split_words(re.sub(r"\]\([^()\s]*\)", "", text))  # A link's target is not read.
+    return hashlib.sha256(" ".join(words).encode("utf-8", "replace")).hexdigest()[:16]

@@ -9,6 +9,7 @@ from drift_pipeline.inert import one_line
 from drift_pipeline.records.decisions import wording_key
 from drift_pipeline.records.findings import Finding
 from drift_pipeline.store.archive import transaction
+from drift_pipeline.store.decisions import load_decisions
 
 _INSERT = "INSERT OR IGNORE INTO shown_findings VALUES (?, ?, ?, ?)"
 
@@ -41,6 +42,23 @@ def count_shared(shown: dict[str, str], evidence: Iterable[tuple[str, str]]) -> 
     return len(shared), sum(shown[prompt] == wording_key(quote) for prompt, quote in shared)
 
 
+def _list_shares(shown: dict[str, str], findings: Sequence[Finding]) -> list[tuple[int, int]]:
+    return [count_shared(shown, ((e.prompt_id, e.quote) for e in f.evidence)) for f in findings]
+
+
+def leads_to_rejection(
+    archive: sqlite3.Connection, finding_id: str, findings: Sequence[Finding]
+) -> bool:
+    """Tell whether something rejected shares more of an id's evidence than any finding does."""
+    shown = load_shown(archive, finding_id)
+    best = max(_list_shares(shown, findings), default=(0, 0))
+    return any(
+        count_shared(shown, zip(decision.prompts, decision.quotes, strict=True)) > best
+        for decision in load_decisions(archive)
+        if decision.action == "reject"
+    )
+
+
 def resolve_id(
     archive: sqlite3.Connection, finding_id: str, findings: Sequence[Finding]
 ) -> Finding:
@@ -55,12 +73,13 @@ def resolve_id(
             f"No report has shown a finding {one_line(finding_id, 80)}. "
             "Take the id, such as f-3a91c2d0, from the output of `drift run`."
         )
-    shares = [count_shared(shown, ((e.prompt_id, e.quote) for e in f.evidence)) for f in findings]
+    if leads_to_rejection(archive, finding_id, findings):
+        raise DriftError(f"You rejected {spelled}. `drift undo {spelled}` brings it back.")
+    shares = _list_shares(shown, findings)
     if not any(prompts for prompts, _ in shares):
         raise DriftError(
-            f"No finding of the latest run holds the prompts of {spelled}. If you rejected it, "
-            f"`drift undo {spelled}` brings it back; if it came from a run with other options, "
-            "repeat that run."
+            f"No finding of the latest run holds the prompts of {spelled}. "
+            "Run `drift run` with the options of the run that showed it."
         )
     return findings[shares.index(max(shares))]
 

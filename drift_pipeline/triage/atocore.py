@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import httpx
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
@@ -114,7 +114,7 @@ def open_service(base_url: str) -> Iterator[MemoryService]:
     """Connect to the service at this address, and to no other: redirects are not followed."""
     try:
         url = httpx.URL(base_url.strip())
-        usable = url.scheme in ("http", "https") and url.host and not url.query
+        usable = url.scheme in ("http", "https") and urlsplit(base_url).hostname and not url.query
         usable = usable and 0 < (80 if url.port is None else url.port) < 65536
     except (httpx.InvalidURL, ValueError):
         usable = False

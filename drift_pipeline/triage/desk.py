@@ -21,10 +21,10 @@ from drift_pipeline.records.findings import Finding
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.rulings.load import load_rulings
-from drift_pipeline.rulings.splitter import tidy
 from drift_pipeline.settings import Settings
 from drift_pipeline.store.decisions import load_decisions
-from drift_pipeline.store.shown import record_shown, resolve_id, spell_id
+from drift_pipeline.store.prompts import list_projects
+from drift_pipeline.store.shown import leads_to_rejection, record_shown, resolve_id, spell_id
 from drift_pipeline.triage import journal
 from drift_pipeline.triage.budget import check_budget
 from drift_pipeline.triage.edits import Edit, read_file
@@ -98,7 +98,9 @@ class Desk:
         spelled = spell_id(finding_id)
         if current := next((f for f in self.findings if f.id == spelled), None):
             return current.decision == "reject"
-        return any(d.finding_id == spelled and d.action == "reject" for d in self.decisions)
+        return leads_to_rejection(self.archive, finding_id, self.findings) or any(
+            d.finding_id == spelled and d.action == "reject" for d in self.decisions
+        )
 
     def find(self, finding_id: str) -> Finding:
         """Return the finding that an id stands for today."""
@@ -148,7 +150,7 @@ class Desk:
             if decision.action == "accept" and path.is_file():
                 for entry in parse_text(path, read_file(path).text).entries:
                     if entry.active and wording_key(entry.text) == decision.rule_key:
-                        is_whole = wording_key(tidy(decision.text)) == decision.rule_key
+                        is_whole = wording_key(decision.text) == decision.rule_key
                         return decision if is_whole else replace(decision, text=entry.text)
         return None
 
@@ -191,7 +193,7 @@ class Desk:
         decision = replace(
             self._draft(finding, plan.action),
             text=plan.line,
-            rule_key=wording_key(plan.ruling.text if plan.ruling else tidy(plan.line)),
+            rule_key=wording_key(plan.line),
             ruling_id=plan.ruling.id if plan.ruling else "",
             file=str(plan.files[0]),
         )
@@ -222,9 +224,18 @@ class Desk:
             self._commit(decision)
         return self.find(finding.id)
 
+    def is_outdated(self) -> bool:
+        """Tell whether a rule that the run counted as written has gone since, as after an undo."""
+        relied = {s.ruling_id for f in self.findings for s in f.scopes if s.grade != "UNTRACKED"}
+        then = {(r.id, r.text, r.status) for r in self.rulings if r.id in relied}
+        return bool(then) and not then <= {(r.id, r.text, r.status) for r in self._read_rulings()}
+
     def _read_rulings(self) -> Sequence[Ruling]:
         """Read the rules as the next run will, since files may have changed since the last."""
-        projects = sorted({(p.project, p.project_path) for p in self.prompts.values()})
+        projects = sorted(
+            {(p.project, p.project_path) for p in self.prompts.values()}
+            | set(list_projects(self.archive, self.settings.sources))
+        )
         self.rulings = load_rulings(self.archive, self.settings, projects, self._clock()).rulings
         return [ruling for ruling in self.rulings if ruling.active]
 
@@ -244,9 +255,9 @@ class Desk:
 
     def check_reach(self, finding: Finding, plan: Plan) -> list[str]:
         """Warn of the agents and projects for which the next run will not find a written rule."""
-        keys = {wording_key(plan.line), wording_key(tidy(plan.line))}
+        key = wording_key(plan.line)
         try:
-            written = [r for r in self._read_rulings() if wording_key(r.text) in keys]
+            written = [r for r in self._read_rulings() if wording_key(r.text) == key]
         except DriftError as error:
             return [f"Cannot tell whether the next run will read the rule. {error}"]
         if not written:

@@ -160,9 +160,8 @@ def apply_edit(edit: Edit) -> None:
         raise DriftError(f"Cannot remove {file.path}: {error.strerror}.") from error
 
 
-def make_diff(edit: Edit) -> list[str]:
+def make_diff(edit: Edit, name: str) -> list[str]:
     """Return an edit as the lines of a unified diff."""
-    name = str(edit.file.path)
     after = TextFile(edit.file.path, edit.after).lines
     old = "/dev/null" if edit.file.content is None else name
     new = "/dev/null" if edit.after is None else name

@@ -14,7 +14,6 @@ from drift_pipeline.rulings.blocks import mark_code
 from drift_pipeline.rulings.documents import parse_document
 from drift_pipeline.rulings.entries import Document, Entry
 from drift_pipeline.rulings.index import DEFAULT_COLUMNS, name_columns, read_index, split_cells
-from drift_pipeline.rulings.splitter import tidy
 from drift_pipeline.triage.edits import Edit, TextFile, edit_lines, read_file
 from drift_pipeline.triage.wording import find_topics, make_cell, make_quote, make_slug
 
@@ -46,9 +45,8 @@ def parse_text(path: Path, text: str) -> Document:
 
 def find_entry(path: Path, text: str, line: str) -> Entry | None:
     """Return the active entry of a file's text that has this wording."""
-    keys = {wording_key(line), wording_key(tidy(line))}
-    entries = parse_text(path, text).entries
-    return next((e for e in entries if e.active and wording_key(e.text) in keys), None)
+    key, entries = wording_key(line), parse_text(path, text).entries
+    return next((e for e in entries if e.active and wording_key(e.text) == key), None)
 
 
 def find_form(path: Path) -> Form:
@@ -110,7 +108,7 @@ def _add_to_skill(file: TextFile, rule: Rule) -> Edit:
     name = file.path.parent.name
     # Bare words cannot break the front matter, and are no rule that an undo would leave behind.
     topics = ", ".join(word.rstrip("#+") for word in find_topics(rule.line)[:12])
-    summary = f"How the user wants this kind of work done. Use when a task involves {topics}."
+    summary = f"The user's own standards. Use when the work touches any of these - {topics}."
     head = ["---", f"name: {make_slug(name, 12)}", f"description: {summary}", "---", ""]
     item = [f"- {rule.line}", *quote_block(rule.quotes, "  ")]
     return _add_item(file, rule, item, () if file.text.strip() else head)

@@ -105,13 +105,11 @@ def _find_last_decision(archive: sqlite3.Connection, finding_id: str) -> Decisio
     """Return the latest decision on the evidence that an id was shown with."""
     decisions, shown = store.load_decisions(archive), load_shown(archive, finding_id)
     named = (finding_id, spell_id(finding_id))
-    shares = [count_shared(shown, zip(d.prompts, d.quotes, strict=True)) for d in decisions]
-    # The same quotes count first, since one prompt can carry the rules of several findings.
-    for measure in (1, 0):
-        for decision, share in zip(reversed(decisions), reversed(shares), strict=True):
-            most = 2 * share[measure] > min(len(shown), len(decision.prompts))
-            if decision.finding_id in named or (most and (measure or share[0] > 1)):
-                return decision
+    for decision in reversed(decisions):
+        # Only the same quotes count, since one prompt can carry the rules of several findings.
+        _, shared = count_shared(shown, zip(decision.prompts, decision.quotes, strict=True))
+        if decision.finding_id in named or 2 * shared > min(len(shown), len(decision.prompts)):
+            return decision
     raise DriftError(
         f"There is no decision on {named[1]} to undo. `drift review --list` shows them."
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from drift_pipeline.records.decisions import Verdict
 from drift_pipeline.settings.triage import TriageSettings
-from drift_pipeline.triage.atocore import Memory, MemoryService, ServiceError
+from drift_pipeline.triage.atocore import Listing, Memory, MemoryService, ServiceError
 from drift_pipeline.triage.policy import (
     Active,
     Proposal,
@@ -47,6 +47,7 @@ class QueueWorker:
     dry_run: bool
     warnings: list[str] = field(default_factory=list)
     _active: dict[str, list[Active]] = field(default_factory=dict)
+    _widest: int = BATCH
 
     def _load_active(self, project: str) -> list[Active]:
         """Return a project's active memories. A duplicate may lie past the first page."""
@@ -59,6 +60,7 @@ class QueueWorker:
                     listing = self.service.list_active(project, limit)
                 except ServiceError:
                     self.warnings.append(f"Only {listing.rows} active memories could be compared.")
+                    break
             # Without a project, the service lists those of every project.
             own = [m for m in listing.memories if m.project in (project, "") and m.content]
             self._active[project] = [self._as_active(memory) for memory in own]
@@ -97,12 +99,23 @@ class QueueWorker:
             self._load_active(memory.project).append(self._as_active(memory))
         return handled
 
+    def _list_candidates(self, limit: int) -> Listing:
+        """Ask for this many, or else for as many as the service has given before."""
+        try:
+            listing = self.service.list_candidates(limit)
+        except ServiceError:
+            if limit <= self._widest:
+                raise
+            return self.service.list_candidates(self._widest)
+        self._widest = max(self._widest, limit)
+        return listing
+
     def _list_fresh(self, seen: set[str], waiting: int) -> tuple[list[Memory], int]:
         """Return the next batch, and the number of rows that will still stand before the rest.
 
         The service has no offset, so the limit is widened to reach past the rows left in place.
         """
-        listing = self.service.list_candidates(waiting + BATCH)
+        listing = self._list_candidates(waiting + BATCH)
         fresh = {memory.id: memory for memory in listing.memories if memory.id not in seen}
         if unnamed := listing.rows - len(listing.memories):
             self.warnings.append(f"Rows of the queue without an id were skipped: {unnamed}.")

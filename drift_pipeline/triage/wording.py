@@ -12,14 +12,14 @@ MAX_RULE_CHARACTERS = 1000
 
 _JOINERS = "\u200c\u200d"  # Persian and Indic spelling needs these two invisible characters.
 _BLOCK_START = re.compile(
-    r"^(?:#+ |>|[-*+•] |\d{1,9}[.)] |\[[ xX]\] |[-=_*+]{3,}|~{2,}|\||\$\$|\s)+|\s*~~$"
+    r"^(?:#+ |>|[-*+•] |\d{1,9}[.)](?: |$)|\[[ xX]\] |[-=_*+]{3,}|~{2,}|\||\$\$|\s)+|\s*~~$"
 )
 # An import, a tag or comment, an image, a link definition, or a skill's placeholder.
 _ACTIVE_WORD = re.compile(r"(?<![^\W_])@\S|<[!?/A-Za-z]|-->|!\[|\]:|%%|\$\{?[A-Z\d]|^#")
 _EMPTY_WORDS = frozenset(
-    """a all always an and any are as at avoid be before but by do each every for from i if in
+    """a about after again against all also always an and any are as at avoid be before but by do each every for from i if in
     instead into is it its just keep make me must my never no not of on only or our please prefer
-    rather should so sure than that the their them this to use we when with without you your de
+    rather real really should so sure than that the their them this to use we when with without you your de
     el en la las los nunca que siempre un una usa y""".split()  # noqa: SIM905
 )
 _PUNCTUATED = re.compile(r"(.*?)([.,;:]*)")
@@ -60,7 +60,7 @@ def make_rule_line(text: str) -> str:
                 prose += " "
             parts[at] = prose
         # In a skill, !`command` is run when the skill loads.
-        safe = "`".join(parts).replace("!`", "! `").strip()
+        safe = " ".join("`".join(parts).replace("!`", "! `").split())
         if safe == line:
             break
         line = safe

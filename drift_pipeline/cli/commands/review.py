@@ -133,3 +133,4 @@ def undo(
     home = find_home()
     with open_archive(home) as archive:
         show_undone(*journal.undo_last(home, archive, finding_id, keep_files))
+    print("`drift run` updates the report.")

@@ -1,0 +1,106 @@
+import pytest
+
+from drift_pipeline.settings.triage import TriageSettings
+from drift_pipeline.triage.policy import (
+    Active,
+    Opinion,
+    Proposal,
+    Signal,
+    find_signal,
+    give_verdict,
+)
+from drift_pipeline.triage.verdicts import triage_findings
+
+CURATED = "From OpenClaw/NOTES.md: the rig runs at 20 C"
+SAME, OPPOSITE = Signal("same", "m1", 0.85), Signal("opposite", "m1", 0.6)
+
+
+@pytest.mark.parametrize(
+    ("text", "signal", "opinion", "expected"),
+    [
+        ("a", None, None, "needs_human"),
+        (CURATED, None, None, "needs_human"),
+        ("a", SAME, None, "reject"),
+        ("a", Signal("same", "m1", 0.79), None, "needs_human"),
+        ("a", OPPOSITE, None, "contradicts"),
+        ("a", OPPOSITE, ("promote", 1, "durable"), "contradicts"),
+        ("a", None, ("promote", 0.8, "durable"), "promote"),
+        ("a", None, ("promote", 0.79, "durable"), "needs_human"),
+        ("a", None, ("reject", 0.8, "filler"), "reject"),
+        ("a", None, ("reject", 0.79, "filler"), "needs_human"),
+        ("a", SAME, ("promote", 1, "durable"), "needs_human"),
+        ("a", None, ("promote", 1, "duplicate"), "needs_human"),
+        ("a", None, ("promote", 1, "process_rule"), "reject"),
+        (CURATED, None, ("reject", 0.9, "process_rule"), "promote"),
+        (CURATED, None, ("reject", 0.9, "snapshot"), "promote"),
+        (CURATED, None, ("reject", 0.9, "wrong"), "reject"),
+        (CURATED, None, ("reject", 0.9, "duplicate"), "reject"),
+    ],
+)
+def test_policy(text, signal, opinion, expected):
+    said = opinion and Opinion(opinion[0], opinion[1], "Why.", opinion[2])
+    verdict = give_verdict(
+        Proposal("c", text), signal, said, TriageSettings(), has_judge=True, rejects_process=True
+    )
+    assert verdict.verdict == expected
+    assert verdict.conflicts_with == ("m1" if expected == "contradicts" else None)
+
+
+@pytest.mark.parametrize(
+    ("text", "relation"),
+    [
+        ("never mock the DATABASE in tests", "same"),
+        ("Do not mock the database in tests.", "same"),
+        ("Always mock the database in tests.", "opposite"),
+        ("The mirror is 1.4 m wide.", "opposite"),
+        ("Invoices go out on Fridays.", None),
+    ],
+)
+def test_offline_signals(meaning, text, relation):
+    active = ["Never mock the database in tests.", "The mirror is 1.2 m wide."]
+    signal = find_signal(text, [Active(str(at), a) for at, a in enumerate(active)], meaning)
+    assert (signal and signal.relation) == relation
+
+
+def test_fact_about_something_else_is_never_a_sure_duplicate(meaning):
+    signal = find_signal("The rig uses Zerodur.", [Active("m", "The rig uses Invar.")], meaning)
+    assert signal is None or signal.relation == "opposite" or signal.score < 0.8
+
+
+def triage(world, meaning, judge=None):
+    desk = world.run()
+    return triage_findings(desk.findings, desk.rulings, judge, TriageSettings(), meaning)
+
+
+def test_findings_without_a_judge(world, meaning):
+    world.write("shop/CLAUDE.md", "- Never mock the database\n- Always use pip\n")
+    world.say("Never mock the database.", same="Never mock the database")
+    world.say("Never use pip.", opposite="Always use pip")
+    world.say("Answer in Spanish.")
+
+    verdicts = triage(world, meaning)
+
+    assert [v.verdict for v in verdicts] == ["reject", "contradicts", "needs_human"]
+    assert verdicts[1].conflicts_with == world.run().rulings[1].id
+
+
+def test_findings_with_a_judge_which_writes_nothing(world, meaning, judge):
+    world.write("shop/CLAUDE.md", "- Keep commits small\n")
+    world.write("blog/CLAUDE.md", "- Answer in French\n")
+    said = ["Answer in Spanish.", "answer in spanish", "Fix it.", "Use tabs."]
+    keys = [world.say(text) for text in said]
+    world.say("Tag releases.", ("blog", "claude_code"))
+    judge.answers = {
+        "Answer in Spanish.": {"category": "process_rule"},
+        "Fix it.": {"verdict": "reject", "category": "filler"},
+        "Use tabs.": {"verdict": "contradicts", "conflicts_with": "an-id-it-was-not-shown"},
+    }
+    files = world.files()
+
+    verdicts = triage(world, meaning, judge.open(world.archive))
+
+    outcomes = ["promote", "reject", "reject", "needs_human", "promote"]
+    assert [verdict.verdict for verdict in verdicts] == outcomes
+    assert keys[0] in verdicts[1].reason
+    assert [entry["text"] for entry in judge.asked[0]["active"]] == ["Keep commits small"]
+    assert world.files() == files
