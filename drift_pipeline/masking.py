@@ -65,8 +65,10 @@ _ASSIGNMENTS = (
     rf"(?i)--(?:password|token|secret|api-key) (?P<secret>(?!-){_VALUE}{{8,}})",
     # In prose or YAML a plain word may follow, so the value must look made up.
     rf"""(?i)(?:(?:{_NAME}|_key)["']?(?:[ \t]{{0,8}}[:=：][ \t]{{0,8}}| (?:is|es|was|to):? ["'`]?)"""
-    r"""|password (?:(?:for|of|on) [^\n,;]{1,40}? is:? |(?=["'`]?[^\s/._]{6,40}(?:[\s,.]|$)))["'`]?)"""
-    rf"(?P<secret>(?={_VALUE}{{0,80}}(?:\d|[!@#%^*+]\w))(?:{_VALUE}|&){{6,}}+|[a-z]{{24,}}+)(?![(\[])",
+    r"""|password (?:(?:for|of|on) [^\n,;]{1,40}? is:? """
+    r"""|(?=["'`]?[^\s/._]{6,40}(?:[\s,.]|$)))["'`]?)"""
+    rf"(?P<secret>(?={_VALUE}{{0,80}}(?:\d|[!@#%^*+]\w))(?:{_VALUE}|&){{6,}}+"
+    r"|[a-z]{24,}+)(?![(\[])",
     r"(?im)^[ \t]*\w{0,30}password: (?P<secret>\S{6,})[ \t]*$",
     r"(?i)(?:password|token|key) (?P<secret>(?=[a-z_-]{0,40}\d)(?=[\d_-]{0,40}[a-z])[\w+-]{20,})",
 )

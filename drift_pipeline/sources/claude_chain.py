@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from drift_pipeline.sources import limits
 from drift_pipeline.sources.claude_messages import describe_call, visible_text
 from drift_pipeline.sources.fields import Json, as_object, as_text
-from drift_pipeline.sources.reading import parse_json
+from drift_pipeline.sources.reading import parse_line
 
 _UUID = re.compile(rb'"uuid": ?"([^"]+)", ?"timestamp"')
 _PARENT = re.compile(rb'"parentUuid": ?(?:"([^"]+)"|null)')
@@ -22,7 +22,7 @@ _SPOKEN_BYTES = 64 * limits.MIB
 
 def parse_quietly(line: bytes) -> Json:
     try:
-        return as_object(parse_json(line))
+        return as_object(parse_line(line))
     except ValueError:
         return {}
 
@@ -98,7 +98,7 @@ class Chain:
 
     def trace(self, record: Json) -> list[bytes] | None:
         """List the agent's lines back to the previous prompt; None if the chain is broken."""
-        uuid, lines = encode_id(record.get("parentUuid")), []
+        uuid, lines = encode_id(record.get("parentUuid")), list[bytes]()
         if len(self._since_prompt) == 1 and b'"uuid":"%s"' % uuid in self._since_prompt[0]:
             return [*self._since_prompt]
         self._link()

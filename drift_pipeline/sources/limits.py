@@ -5,7 +5,10 @@ MIB = 1 << 20
 LINE_BYTES = 64 * MIB
 DOCUMENT_BYTES = 256 * MIB  # A file that has to be parsed whole.
 DECOMPRESSED_BYTES = 2048 * MIB
-NESTING = 200
+# Real history shrinks tenfold or so. A bomb is refused early by shrinking far more.
+COMPRESSION_RATIO = 500
+ANY_RATIO_BYTES = 128 * MIB
+NESTING = 200  # Always read; the parser's own limit, which refuses, is higher.
 HEAD_BYTES = 64 * 1024  # What detection sees.
 
 PROMPT_CHARACTERS = 20_000  # A longer prompt keeps its start and its end.

@@ -42,6 +42,16 @@ def parse_json(data: str | bytes) -> Any:
         raise NestingError(f"nested more than {limits.NESTING} deep") from None
 
 
+def parse_line(line: str | bytes) -> Any:
+    """Parse one line of JSON Lines. Raises ValueError."""
+    try:
+        return parse_json(line)
+    except json.JSONDecodeError as error:
+        if error.doc[error.pos :].strip() != ",":
+            raise
+        return parse_json(error.doc[: error.pos])  # A line cut out of an array.
+
+
 def read_json(path: Path) -> Any:
     """Parse a whole file. Raises UnreadableError or OSError."""
     try:
@@ -96,6 +106,18 @@ def _copy_state(state: Json) -> Json:
     return {k: v if isinstance(v, str) else copy.deepcopy(v) for k, v in state.items()}
 
 
+def _is_not_in_lines(head: bytes) -> bool:
+    has_old_line_ends = b"\n" not in head and b"}\r{" in head
+    return has_old_line_ends or bool(_SPREAD_OUT.match(head))
+
+
+def _skip_blank_lines(stream: io.BufferedReader) -> int:
+    """Pass over a run of blank lines at once, since a hostile file may have millions."""
+    ahead = stream.peek(1)
+    blank = ahead[: len(ahead) - len(ahead.lstrip())] if ahead[:1].isspace() else b""
+    return stream.read(blank.rfind(b"\n") + 1).count(b"\n")
+
+
 class Reading:
     """What a reader is given.
 
@@ -122,7 +144,7 @@ class Reading:
         with open_utf8(self.path) as stream:
             if self.start.offset:
                 stream.seek(self.start.offset)
-            elif _SPREAD_OUT.match(stream.peek(200)):
+            elif _is_not_in_lines(stream.peek(200)):
                 yield from self._items(decode_utf8(read_rest(stream)))
                 return
             yield from self._lines(stream)
@@ -142,7 +164,7 @@ class Reading:
     def parse(self, number: int, line: str | bytes) -> Json | None:
         """Parse one record; if it is no JSON object, count it as skipped and return None."""
         try:
-            record = parse_json(line)
+            record = parse_line(line)
         except ValueError as error:
             self.count(Skip(TOO_LARGE if isinstance(error, NestingError) else MALFORMED, number))
             return None
@@ -175,7 +197,9 @@ class Reading:
                     pass
                 self.records += 1
                 self.count(Skip(TOO_LARGE, number))
-            elif not line.isspace():
+            elif line.isspace():
+                number += _skip_blank_lines(stream)
+            else:
                 self.records += 1
                 yield number, line
                 if self._has_new_prompt and stream.seekable():

@@ -50,6 +50,9 @@ def _decompress(file: IO[bytes], magic: bytes) -> Iterator[bytes]:
             if size > limits.DECOMPRESSED_BYTES:
                 most = limits.DECOMPRESSED_BYTES // limits.MIB
                 raise UnreadableError(f"it decompresses to more than the limit of {most} MiB")
+            if size > max(limits.ANY_RATIO_BYTES, limits.COMPRESSION_RATIO * file.tell()):
+                ratio = limits.COMPRESSION_RATIO
+                raise UnreadableError(f"it decompresses to more than {ratio} times its size")
             yield chunk
     except (zstandard.ZstdError, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise UnreadableError(f"its compression is damaged ({error})") from error

@@ -13,7 +13,7 @@ from drift_pipeline.sources import discovery, limits
 from drift_pipeline.sources.admission import Admission
 from drift_pipeline.sources.discovery import Found
 from drift_pipeline.sources.projects import Projects
-from drift_pipeline.sources.reader import MALFORMED
+from drift_pipeline.sources.reader import MALFORMED, UNKNOWN_SHAPE
 from drift_pipeline.sources.scanning import Scan, scan_file
 from drift_pipeline.store.resolving import resolve_copies
 
@@ -75,8 +75,9 @@ def read_paths(
     for file, found in _scan([*files.values()], Admission(privacy, now, keeps_future_times=True)):
         copies += found
         warnings += file.warnings
-        if malformed := file.skipped.get(MALFORMED):
-            warnings.append(f"{file.path}: records skipped as {MALFORMED}: {malformed}.")
+        for reason in (MALFORMED, UNKNOWN_SHAPE):
+            if count := file.skipped.get(reason):
+                warnings.append(f"{file.path}: records skipped as {reason}: {count}.")
     prompts = [resolved.prompt for resolved in resolve_copies([*_name_projects(copies)])]
     if len(files) == 1:
         prompts.sort(key=lambda prompt: prompt.line)

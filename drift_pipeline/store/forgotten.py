@@ -31,8 +31,8 @@ class Span(NamedTuple):
 
 def erase(copy: Copy) -> Copy:
     """Leave of a copy what pairing needs. Its place among the prompts keeps the others' ids."""
-    gone = dict.fromkeys(("text", "assistant", "cwd", "project_path", "repository"), "")
-    return Copy(**copy._asdict() | gone | {"forgotten": True})
+    placeless = copy._replace(cwd="", project_path="", repository="")
+    return placeless._replace(text="", assistant="", forgotten=True)
 
 
 class Forgotten:

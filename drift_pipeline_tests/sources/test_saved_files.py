@@ -30,6 +30,8 @@ def lines(rows, end="\n"):
 SAVED = {
     "byte order mark": lambda rows: lines(rows).encode("utf-8-sig"),
     "crlf and blank lines": lambda rows: ("\r\n" + lines(rows, "\r\n \r\n")).encode(),
+    "cr": lambda rows: lines(rows, "\r").encode(),
+    "trailing commas": lambda rows: lines(rows, ",\n").encode(),
     "powershell": lambda rows: lines(rows, "\r\n").encode("utf-16"),
     "utf-16 unmarked": lambda rows: lines(rows).encode("utf-16-be"),
     "windows-1252": lambda rows: lines(rows).encode("cp1252"),
@@ -118,10 +120,17 @@ def test_a_record_past_the_limits_is_refused_by_name(user_home, monkeypatch):
         assert warning.startswith(f"{path}, line 2: a record longer than")
 
 
-def test_a_file_that_decompresses_past_the_limit_is_refused(user_home, monkeypatch):
-    monkeypatch.setattr(limits, "DECOMPRESSED_BYTES", limits.MIB)
+def test_blank_lines_keep_their_numbers(user_home):
+    path = write_lines(user_home / "t.jsonl", [{"text": "a"}, *["", " \r"] * 3, ' {"text": "b"}'])
+
+    assert [prompt.line for prompt in read(path)[0]] == [1, 8]
+
+
+@pytest.mark.parametrize("limit", ["DECOMPRESSED_BYTES", "ANY_RATIO_BYTES"])
+def test_a_file_that_decompresses_past_a_limit_is_refused(limit, user_home, monkeypatch):
+    monkeypatch.setattr(limits, limit, limits.MIB)
     path = user_home / "bomb.jsonl.zst"
-    path.write_bytes(zstandard.compress(b'{"text": "a"}\n' + b" " * 3 * limits.MIB))
+    path.write_bytes(zstandard.compress(b'{"text": "a"}\n' + b"\n" * 3 * limits.MIB))
 
     with pytest.raises(DriftError, match=r"bomb\.jsonl\.zst: it decompresses to more than"):
         read(path)
