@@ -228,7 +228,11 @@ class Desk:
         """Tell whether a rule that the run counted as written has gone since, as after an undo."""
         relied = {s.ruling_id for f in self.findings for s in f.scopes if s.grade != "UNTRACKED"}
         then = {(r.id, r.text, r.status) for r in self.rulings if r.id in relied}
-        return bool(then) and not then <= {(r.id, r.text, r.status) for r in self._read_rulings()}
+        try:
+            now = self._read_rulings() if then else ()
+        except DriftError:
+            return False  # No run could be built either, and deciding does not depend on one.
+        return not then <= {(ruling.id, ruling.text, ruling.status) for ruling in now}
 
     def _read_rulings(self) -> Sequence[Ruling]:
         """Read the rules as the next run will, since files may have changed since the last."""

@@ -23,7 +23,8 @@ _CONDITION = re.compile(
 _FORCE_PUSH = re.compile(r"(?:use |do )?(?:a )?(?:git )?force[- ]push(?:es|ing)?", re.I)
 _COMMAND = re.compile(r"(?:(?:ever|use|run|call|invoke|using|running) )*(`[^`()*]+`|[\w -]+)", re.I)
 _PATH = re.compile(
-    r"(?:ever )?(?:(edit|modify|change|touch|read|open) )+(?:(?:any(?:thing)?|the|files?|in|under) )*"
+    r"(?:ever )?(?:(edit|modify|change|touch|read|open) )+"
+    r"(?:(?:any(?:thing)?|the|files?|in|under) )*"
     r"`?(?:\./)?([\w*.-]*[./][\w*./-]*)`?(?: (?:files?|folder|directory|directly|by hand))*",
     re.I,
 )

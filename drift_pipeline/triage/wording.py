@@ -17,10 +17,11 @@ _BLOCK_START = re.compile(
 # An import, a tag or comment, an image, a link definition, or a skill's placeholder.
 _ACTIVE_WORD = re.compile(r"(?<![^\W_])@\S|<[!?/A-Za-z]|-->|!\[|\]:|%%|\$\{?[A-Z\d]|^#")
 _EMPTY_WORDS = frozenset(
-    """a about after again against all also always an and any are as at avoid be before but by do each every for from i if in
-    instead into is it its just keep make me must my never no not of on only or our please prefer
-    rather real really should so sure than that the their them this to use we when with without you your de
-    el en la las los nunca que siempre un una usa y""".split()  # noqa: SIM905
+    """a about after again against all also always an and any are as at avoid be
+    before but by do each every for from i if in instead into is it its just keep make
+    me must my never no not of on only or our please prefer rather real really should
+    so sure than that the their them this to use we when with without you your de el
+    en la las los nunca que siempre un una usa y""".split()  # noqa: SIM905
 )
 _PUNCTUATED = re.compile(r"(.*?)([.,;:]*)")
 
