@@ -103,15 +103,14 @@ def lay_out_bars(
     room = base - (30 if mark else 16)
     scale = room / peak.per_100 if peak and peak.repeats else 0.0
     every = int(_LABEL_WIDTH // step) + 1
+    # Where labels are thinned, one near the end would be cut off by the chart's edge.
+    labelled = range(every // 2, len(axis) - (every - 1) // 2, every)
     bars = tuple(
         Bar(
             middle=round(step * (place + 0.5), 1),
             height=round(rate.per_100 * scale, 1) if rate else 0.0,
             rate=rate,
-            # Where labels are thinned, the outer ones would be cut off by the chart's edge.
-            label=slot.label
-            if place % every == every // 2 and len(axis) - place > every // 2
-            else "",
+            label=slot.label if place in labelled else "",
             value=_write_value(rate, step >= _VALUE_WIDTH, peak),
         )
         for place, (slot, rate) in enumerate(zip(axis, shown, strict=True))

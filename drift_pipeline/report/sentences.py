@@ -69,6 +69,8 @@ def tell_changes(changes: Changes) -> str:
     if not changes.prompts:
         return "No new prompts."
     written = f", {count(changes.rulings, 'rule')} written" if changes.rulings else ""
+    if not changes.new and not changes.repeated:
+        return f"{count(changes.prompts, 'prompt')}: no confident finding said again{written}."
     return (
         f"{count(changes.prompts, 'prompt')}: {count(len(changes.new), 'new finding')}, "
         f"{len(changes.repeated):,} said again{written}."

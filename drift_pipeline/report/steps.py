@@ -55,11 +55,12 @@ def _needs_action(entry: Entry) -> bool:
     )
 
 
-def _order_queue(entry: Entry) -> tuple[bool, bool]:
-    """Put first what triage promoted, then what is getting worse. Otherwise the ranking holds."""
+def _order_queue(entry: Entry) -> tuple[bool, bool, int]:
+    """Put first what triage promoted, then what is getting worse, then what cost most."""
     effect = entry.finding.effect
     failed = effect is not None and effect.verdict == "did-not-work"
-    return not entry.promoted, not (failed or entry.finding.trend in ("rising", "returned"))
+    worsening = failed or entry.finding.trend in ("rising", "returned")
+    return not entry.promoted, not worsening, -entry.corrections
 
 
 def _list_steps_for_conflicts(report: Report) -> list[Step]:

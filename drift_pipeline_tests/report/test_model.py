@@ -15,7 +15,7 @@ from drift_pipeline.report.json_view import render_json
 from drift_pipeline.report.markdown import render_markdown
 from drift_pipeline.report.model import Period
 from drift_pipeline.report.terminal import render_summary
-from drift_pipeline_tests.mining.histories import END_OF_2026, gather, say
+from drift_pipeline_tests.mining.histories import END_OF_2026, gather, quarters, say
 from drift_pipeline_tests.report.reports import full_report, report_on
 
 
@@ -207,3 +207,15 @@ def test_a_danger_is_pointed_to_ahead_of_the_findings():
     assert markdown.index(pointer) < markdown.index("## UNTRACKED")
     assert html.index(pointer) < html.index('id="findings"')
     assert pointer in summary
+
+
+def test_steps_put_what_is_rising_first_and_reminders_last():
+    prompts = quarters((100, 1), (100, 0), (100, 1), (100, 6))
+    prompts += [say(f"2026-{month:02}-09", text) for text in "ab" for month in range(1, 12)]
+    clusters = [
+        gather(prompts, "reminded", "a", correction=False),
+        gather(prompts, "corrected", "b"),
+        gather(prompts, "rising"),
+    ]
+    targets = [step.target for step in report_on(prompts, clusters).steps]
+    assert targets == ["rising", "corrected", "reminded"]
