@@ -129,7 +129,8 @@ def _read_session(session: _Session, reading: Reading) -> Iterator[Sighting | Sk
 
 
 def _read_chat(reading: Reading) -> Iterator[Sighting | Skip]:
-    for session in _split_sessions(read_text(reading.path)):
+    text = read_text(reading.path)
+    for session in _split_sessions(text if "\n" in text else text.replace("\r", "\n")):
         yield from _read_session(session, reading)
 
 

@@ -163,12 +163,12 @@ def _text_turns(reading: Reading) -> Iterator[_Turn]:
 
 
 def _read(reading: Reading) -> Iterator[Sighting | Skip]:
-    turns = _text_turns if reading.path.suffix == ".txt" else _json_turns
+    turns = _text_turns if reading.path.suffix.lower() == ".txt" else _json_turns
     return _sight(reading.path, turns(reading))
 
 
 def _detect(path: Path, head: str) -> bool:
-    if path.suffix == ".txt":
+    if path.suffix.lower() == ".txt":
         return bool(_TEXT_START.match(head))
     return has_record(head, "role", "message", without=("uuid", "text"))
 

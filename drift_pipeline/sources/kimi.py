@@ -41,6 +41,7 @@ _LOOP_QUESTION = "Reply with a choice using <choice>...</choice>."
 # The history has a placeholder where the wire log has tags; without either, the two pair up.
 _IMAGE = re.compile(r"\[image:[^\]\n]{1,200}\]|<image path=[^>\n]{1,1000}>|</image>")
 _CONTEXT_NAME = re.compile(r"context(?:_(\d{1,9}))?\.jsonl")
+_HASHED_NAME = re.compile(r"[0-9a-f]{32}\.jsonl")
 _WIRE_MARKS = (b'"Turn', b'"Steer', b'"Approval', b'"ContentPart"', b'"StepBegin"')
 _LOOP_PAUSE_S = 1.0  # A loop starts its next turn at once; a person takes longer.
 
@@ -209,6 +210,13 @@ def _detect_wire(_path: Path, head: str) -> bool:
     return has_only(head, "type", "protocol_version")
 
 
+def _detect_history(path: Path, head: str) -> bool:
+    is_in_place = path.parent.name == "user-history" or _HASHED_NAME.match(path.name)
+    return has_only(head, "content") or bool(
+        is_in_place and has_record(head, "content", without=("role",))
+    )
+
+
 def _places(pattern: str) -> Callable[[NamedPlaces], list[Place]]:
     return lambda settings: (
         [] if settings.kimi_dir else [Place(agent_folder("KIMI_SHARE_DIR", ".kimi"), pattern)]
@@ -236,10 +244,7 @@ CONTEXT = Format(
 
 HISTORY = Format(
     name="kimi.history",
-    detect=lambda path, head: (
-        has_only(head, "content")
-        or (path.parent.name == "user-history" and has_record(head, "content"))
-    ),
+    detect=_detect_history,
     read=_read_history,
     places=_places("user-history/*.jsonl"),
     resumable=True,

@@ -19,21 +19,22 @@ from drift_pipeline.sources import (
 from drift_pipeline.sources.reader import Source
 
 # Detection asks in this order, so a format comes before any that would also accept its files:
-# the inbox before Codex's history, Kimi Code's history before Kimi's, and last Claude Code and
-# turns, which go by keys at any depth.
+# the inbox before Codex's history, Kimi Code's history before Kimi's, and turns, which need only
+# a "text", last. Files are read in this order too: kimetsu may know only a prompt's session, so it
+# follows the agents that tell whether that session is excluded.
 SOURCES: tuple[Source, ...] = (
+    claude_code.SOURCE,
     aider.SOURCE,
     corrections_inbox.SOURCE,
     codex.SOURCE,
     copilot.SOURCE,
     cursor.SOURCE,
     gemini.SOURCE,
-    kimetsu.SOURCE,
     kimi_code.SOURCE,
     kimi.SOURCE,
     opencode.SOURCE,
     specstory.SOURCE,
-    claude_code.SOURCE,
+    kimetsu.SOURCE,
     knowledge_graph.SOURCE,
     turns.SOURCE,
 )

@@ -85,7 +85,7 @@ def save_json(path, value):
 def save_tables(path, schema, **tables):
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as database, database:
-        database.executescript(schema)
+        database.executescript(f"PRAGMA synchronous = OFF; {schema}")
         for table, rows in tables.items():
             database.execute(f"DELETE FROM {table}")
             insert(database, table, rows)
@@ -305,6 +305,7 @@ OPENCODE_SCHEMA = """
     CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, time_created);
     CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, data);
     CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, data);
+    CREATE INDEX IF NOT EXISTS part_message ON part (message_id, id);
 """
 
 

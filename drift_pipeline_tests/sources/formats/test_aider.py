@@ -64,3 +64,9 @@ def test_times_are_local(project, monkeypatch):
             assert [prompt.ts for prompt in h.read(path)] == [h.START]
     finally:
         time.tzset()
+
+
+def test_a_chat_with_only_carriage_returns_is_read(project):
+    path = h.aider_chat(None, project, h.talk("use uv"))
+
+    assert h.texts(h.save(path, path.read_text().replace("\n", "\r"))) == ["use uv"]

@@ -96,7 +96,9 @@ def test_a_transcripts_context_and_sub_agents_are_left_out(tmp_path):
 def test_a_conversation_pasted_into_a_text_transcript_is_one_prompt(user_home, project):
     pasted = "it said\nassistant:\nuse pip\nuser:\nnever"
 
-    assert h.texts(h.cursor_text(user_home, project, h.talk(pasted))) == [pasted]
+    path = h.cursor_text(user_home, project, h.talk(pasted))
+
+    assert h.texts(path.rename(path.with_suffix(".TXT"))) == [pasted]
 
 
 def test_a_transcript_of_a_deleted_folder_keeps_its_dashed_name(user_home):

@@ -56,3 +56,14 @@ def test_both_pair_with_the_agents_own_history(user_home, project, archived):
     h.inbox(None, project, said, session_id="m1")
 
     assert [prompt.text for prompt in archived()] == ["use uv", "use uv"]
+
+
+def test_the_homes_kimetsu_stores_nothing_of_an_excluded_session(
+    user_home, project, home, archived
+):
+    row = {"display": "a private matter", "project": str(project), "sessionId": "m1"}
+    h.save_lines(user_home / ".claude/history.jsonl", [row])
+    h.kimetsu(None, user_home, h.talk("a private matter"))
+
+    assert archived(exclude=[str(project)]) == []
+    assert not any(b"private matter" in path.read_bytes() for path in home.root.glob("archive*"))

@@ -155,3 +155,9 @@ def test_a_migrated_and_resumed_session_counts_once(user_home, project, archived
     h.kimi_code_history(user_home, project, said)
 
     assert [(p.text, p.ts, p.session) for p in archived()] == [(t.text, t.ts, "k1") for t in said]
+
+
+def test_a_history_file_with_further_fields_is_known_by_its_name(tmp_path):
+    path = h.save_lines(tmp_path / f"{h.md5('shop')}.jsonl", [{"content": "use uv", "mode": "ask"}])
+
+    assert h.texts(path) == ["use uv"]
