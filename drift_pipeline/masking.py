@@ -64,7 +64,8 @@ _ASSIGNMENTS = (
     rf"""(?i){_NAME}=(?!=)(?P<secret>[^\s"'`]{{4,}}?)(?=[\s"'`]|[&;,]\w+=|[,;)]?(?:\s|$))""",
     rf"(?i)--(?:password|token|secret|api-key) (?P<secret>(?!-){_VALUE}{{8,}})",
     # In prose or YAML a plain word may follow, so the value must look made up.
-    rf"""(?i)(?:(?:{_NAME}|_key)["']?(?:[ \t]{{0,8}}[:=：][ \t]{{0,8}}| (?:is|es|was|to):? ["'`]?)"""
+    rf"""(?i)(?:(?:{_NAME}|_key)["']?(?:[ \t]{{0,8}}[:=：][ \t]{{0,8}}"""
+    r"""| (?:is|es|was|to):? ["'`]?)"""
     r"""|password (?:(?:for|of|on) [^\n,;]{1,40}? is:? """
     r"""|(?=["'`]?[^\s/._]{6,40}(?:[\s,.]|$)))["'`]?)"""
     rf"(?P<secret>(?={_VALUE}{{0,80}}(?:\d|[!@#%^*+]\w))(?:{_VALUE}|&){{6,}}+"

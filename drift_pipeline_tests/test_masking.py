@@ -14,7 +14,8 @@ WEAK = "hunter" + "2x"
 PEM = "-----{} RSA PRIVATE " + "KEY-----"
 PREFIXES = [
     "sk-", "sk-ant-api03-", "sk-proj-", "gh" + "p_", "github_" + "pat_", "xo" + "xb-",
-    "gl" + "pat-", "sk_" + "live_", "np" + "m_", "h" + "f_", "AI" + "za", "ya" + "29.", "wh" + "sec_",
+    "gl" + "pat-", "sk_" + "live_", "np" + "m_", "h" + "f_", "AI" + "za", "ya" + "29.",
+    "wh" + "sec_",
 ]  # fmt: skip
 
 

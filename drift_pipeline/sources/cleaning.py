@@ -10,6 +10,7 @@ from drift_pipeline.sources import limits
 JUDGE_MARK = "[drift-pipeline judge]"
 
 _IMAGE = re.compile(r"\[Image #\d+\]|\[image:[^\]\n]{1,100}\]")
+_COMMAND_WORDS = re.compile(r"^(?:/[A-Za-z][\w:-]*\s+)+")
 _CUT = "\n[… cut …]\n"
 # Masking sees this much beyond a cut, so that a secret lying across it is still recognised.
 _MARGIN = 300
@@ -60,6 +61,9 @@ def hash_words(cleaned: str) -> str:
     It is given text with only the built-in secrets masked, so that no hash can be used to guess
     a password, and none changes when the user adds a pattern.
     """
+    if cleaned.startswith("/"):
+        # A history file cannot tell "/tmp is full" from a command, and keeps only "is full".
+        cleaned = _COMMAND_WORDS.sub("", cleaned)
     letters = b"".join((_IMAGE.sub("", cleaned) if "mage" in cleaned else cleaned).encode().split())
     if len(letters) > 2 * _COMPARED_BYTES:
         letters = letters[:_COMPARED_BYTES] + letters[-_COMPARED_BYTES:]

@@ -32,6 +32,7 @@ def _richness(copy: Copy) -> tuple[object, ...]:
         not copy.assistant,
         copy.approximate,
         not copy.line,
+        -len(copy.text),
         copy.person,
         copy.first_seen_us,
         copy.channel,

@@ -89,6 +89,13 @@ def test_history_and_transcript_give_one_result_in_either_order(home, user_home)
     ]
 
 
+def test_a_prompt_that_only_looks_like_a_command_counts_once(home, user_home):
+    Transcript().user("/tmp is full").save(user_home)
+    write_lines(user_home / ".claude/history.jsonl", [history_row("/tmp is full", 1)])
+
+    assert Archive(home).texts() == ["/tmp is full"]
+
+
 def test_a_forks_copies_stay_with_the_session_they_were_typed_in(home, user_home):
     original, fork = Transcript("s9").user("use uv").queued("no mocks"), Transcript("s1")
     del original.rows[1]["uuid"]
