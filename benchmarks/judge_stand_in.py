@@ -15,8 +15,12 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
+
+from typer.testing import CliRunner
 
 from benchmarks.corpus import DEFAULT_CORPUS, TRAINING, Project, load_project
+from drift_pipeline.cli.app import build_app
 from drift_pipeline.inert import one_line
 from drift_pipeline.masking import mask_secrets
 
@@ -110,22 +114,25 @@ class StandIn:
         return {"same": same, "opposite": [n for n in find(rule["contradicts"]) if n not in same]}
 
 
+def _as_new_user(home: str) -> Any:
+    """Give the product an empty home folder, and none of the agents' variables."""
+    kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+    homes = {"HOME": home, "USERPROFILE": home, "DRIFT_HOME": str(Path(home, "drift"))}
+    return patch.dict(os.environ, kept | homes, clear=True)
+
+
+def drift(*arguments: object) -> None:
+    """Run a command in this process, which saves importing Dagster in every round."""
+    done = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
+    if done.exit_code or "refused:" in done.stderr:
+        raise RuntimeError(f"drift {arguments[0]} failed: {done.stderr[-2000:]}")
+
+
 def judge_project(project: Project, report: Path) -> list[Counter[str]]:
     """Write the project's judged JSON report, and return each round's questions by kind."""
     stand_in, rounds = StandIn(project), []
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, _as_new_user(folder):
         scratch = Path(folder)
-        kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
-        homes = {"HOME": folder, "USERPROFILE": folder, "DRIFT_HOME": str(scratch / "drift")}
-
-        def drift(*arguments: object) -> None:
-            command = [sys.executable, "-m", "drift_pipeline", *map(str, arguments)]
-            done = subprocess.run(
-                command, env=kept | homes, cwd=folder, capture_output=True, encoding="utf-8"
-            )
-            if done.returncode or "refused" in done.stderr:
-                raise RuntimeError(f"drift {arguments[0]} failed: {done.stderr[-2000:]}")
-
         run = ["run", "--yes", "--no-discover", "--no-kg", "--judge", "files"]
         run += ["--history", project.folder / "turns.jsonl"]
         run += [
@@ -164,8 +171,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as reports:
         for name in arguments.projects:
             rounds = judge_project(load_project(corpus, name), Path(reports, f"{name}.json"))
-            print(name, "rounds:", *map(dict, rounds), flush=True)
-        print(score(corpus, Path(reports), arguments.projects), end="")
+            print(score(corpus, Path(reports), [name]).splitlines()[0])
+            print("  questions by round:", *map(dict, rounds), flush=True)
+        print(score(corpus, Path(reports), arguments.projects).splitlines()[-1])
 
 
 if __name__ == "__main__":

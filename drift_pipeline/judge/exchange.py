@@ -42,7 +42,7 @@ class Imported:
 
 def is_about_history(question: Posed) -> bool:
     """Tell whether a question is a step of mining, or the triage of what it found."""
-    return question.kind in _SPLITS or (question.kind == _TRIAGE and bool(question.prompt_ids))
+    return question.kind in _SPLITS or question.kind == _TRIAGE
 
 
 def list_due(archive: sqlite3.Connection, allowed: set[str] | None = None) -> list[Posed]:

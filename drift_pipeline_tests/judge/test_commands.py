@@ -1,9 +1,29 @@
+import io
 import json
+import sys
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.corpus import load_project
 from benchmarks.judge_stand_in import judge_project, score
+from drift_pipeline.cli.app import run_app
+
+
+@pytest.fixture
+def drift(monkeypatch, capsys):
+    """The command in this process: every round builds, and importing Dagster is most of that."""
+
+    def run(*arguments, stdin="", status=0):
+        monkeypatch.setattr(sys, "argv", ["drift", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        with pytest.raises(SystemExit) as ended:
+            run_app()
+        printed = capsys.readouterr()
+        assert (ended.value.code or 0) == status, printed.err
+        return SimpleNamespace(stdout=printed.out, stderr=printed.err)
+
+    return run
 
 
 @pytest.fixture
