@@ -38,7 +38,7 @@ def test_only_new_bytes_are_read_and_the_agent_turn_spans_runs(archive, user_hom
     write_lines(path, session.agent("Three.").user("third").rows[-2:], "a")
 
     assert (archive.prompts()[-1].assistant, archive.load()[-1].line) == ("Two.\nThree.", 6)
-    assert len(parsed) == 1
+    assert sorted(parsed) == sorted(path.read_bytes().splitlines(keepends=True)[3:])
     assert archive.account() == {"read": 6, "kept": 3, "twice": 0, "agent, tool or other record": 3}
 
 
