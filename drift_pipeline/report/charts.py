@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from drift_pipeline.quarters import Quarter
 from drift_pipeline.records.findings import Rate
 from drift_pipeline.records.sessions import SessionDrift
+from drift_pipeline.report.wording import write_rate
 
 _MOST_QUARTERS = 12
 _MOST_WEEKS = 27
@@ -90,7 +91,7 @@ def _write_value(rate: Rate | None, roomy: bool, peak: Rate | None) -> str:
         return "idle" if roomy else ""
     if not roomy and rate != peak:
         return ""
-    return f"{rate.per_100:.{1 if 0 < rate.per_100 < 10 else 0}f}"
+    return write_rate(rate.per_100) if rate.per_100 < 10 else f"{rate.per_100:.0f}"
 
 
 def lay_out_bars(

@@ -15,6 +15,7 @@ from drift_pipeline.records.sessions import SessionDrift
 from drift_pipeline.report.parts import Changes, Entry, Period, Turning
 
 _CLEAR_Z = 1.96
+_CLEAR_GAP = 3  # Per 100 prompts. In a long history, even a trifling gap passes the test.
 
 
 def rate_corrections(
@@ -88,8 +89,8 @@ def compare_turning(sessions: Sequence[SessionDrift], corrections: Set[str]) -> 
     if not before:
         return None
     z = max(0.0, abs(excess) - 0.5) / math.sqrt(variance) if variance else 0.0
-    return Turning(
-        Rate("before", sum(before), len(before)),
-        Rate("after", sum(after), len(after)),
-        "unclear" if z < _CLEAR_Z else "more" if excess > 0 else "fewer",
-    )
+    first, then = Rate("before", sum(before), len(before)), Rate("after", sum(after), len(after))
+    gap = (then.per_100 - first.per_100) * math.copysign(1, excess)
+    if z < _CLEAR_Z or gap < _CLEAR_GAP:
+        return Turning(first, then, "unclear")
+    return Turning(first, then, "more" if excess > 0 else "fewer")

@@ -6,7 +6,7 @@ from datetime import date
 from drift_pipeline.records.findings import Finding, Rate
 from drift_pipeline.records.prompts import SourceAccount
 from drift_pipeline.report.parts import Changes, Entry, Quote, Report
-from drift_pipeline.report.wording import CAUSES, JUDGE_HINT, count
+from drift_pipeline.report.wording import CAUSES, JUDGE_HINT, count, write_rate
 
 # What the views list. The JSON has everything.
 MOST_CONFIDENT = 200
@@ -123,7 +123,7 @@ def _tell_side(rate: Rate, interval: Sequence[float]) -> str:
         return f"no dated prompts {rate.period}"
     return (
         f"{rate.repeats:,} in {count(rate.prompts, 'prompt')} {rate.period} "
-        f"({rate.per_100:.1f} per 100, range {interval[0]:.1f} to {interval[1]:.1f})"
+        f"({write_rate(rate.per_100)} per 100, range {' to '.join(map(write_rate, interval))})"
     )
 
 
@@ -136,7 +136,7 @@ def tell_effect(finding: Finding) -> str:
 
 
 def tell_rates(rates: Sequence[Rate]) -> str:
-    return ", ".join(f"{rate.period}: {rate.per_100:.1f}" for rate in rates)
+    return ", ".join(f"{rate.period}: {write_rate(rate.per_100)}" for rate in rates)
 
 
 def tell_origin(quote: Quote) -> str:

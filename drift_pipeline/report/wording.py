@@ -46,6 +46,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def write_rate(per_100: float) -> str:
+    """Write a rate so that a rare thing does not look like nothing."""
+    return f"{per_100:.1g}" if 0.001 <= per_100 < 0.1 else f"{per_100:.1f}" if per_100 else "0"
+
+
 def tell_dangers(number: int, topic: str, day: object) -> str:
     """Point to the dangers, so that they are seen without scrolling past the findings."""
     latest = "" if number == 1 else "the latest "

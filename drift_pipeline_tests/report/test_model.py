@@ -219,3 +219,8 @@ def test_steps_put_what_is_rising_first_and_reminders_last():
     ]
     targets = [step.target for step in report_on(prompts, clusters).steps]
     assert targets == ["rising", "corrected", "reminded"]
+
+
+def test_a_rare_repeat_is_not_rounded_to_nothing():
+    prompts = quarters((5000, 1), (0, 0), (0, 0), (5000, 1))
+    assert "2026-Q1: 0.02, 2026-Q4: 0.02" in render_markdown(report_on(prompts, [gather(prompts)]))
