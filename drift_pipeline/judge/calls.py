@@ -55,19 +55,15 @@ class Caller:
         self._in_a_row: list[Exception] = []
         self.parallel = settings.parallel or backend.parallel
         self.faults: list[str] = []  # One for each question that was lost.
-
-    @property
-    def failure(self) -> str:
-        """Why this run makes no more calls, if it has given up."""
-        return store.read_run(self._archive, self._run)[1]
+        self.failure = ""  # Why this run makes no more calls, if it has given up.
 
     def count_calls_left(self) -> int:
-        calls, failure = store.read_run(self._archive, self._run)
+        calls, self.failure = store.read_run(self._archive, self._run)
         left = self._settings.budget - calls
         if self._run.unattended:
             today = store.count_unattended_calls(self._archive, self._run.day)
             left = min(left, self._settings.daily_budget - today)
-        return 0 if failure else max(left, 0)
+        return 0 if self.failure else max(left, 0)
 
     def call(self, questions: Sequence[Posed], keep: Keep) -> None:
         """Ask these questions at once, and again those that fail."""
@@ -128,5 +124,5 @@ class Caller:
             or len(outages) >= _OUTAGES_IN_A_ROW
             or len(self._in_a_row) >= _FAILURES_IN_A_ROW
         ):
-            reason = describe_fault((lasting or errors)[-1])
-            store.record_calls(self._archive, self._run, 0, reason)
+            self.failure = describe_fault((lasting or errors)[-1])
+            store.record_calls(self._archive, self._run, 0, self.failure)
