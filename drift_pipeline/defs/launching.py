@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from dagster._core.errors import DagsterExecutionInterruptedError
 from dagster._core.instance.ref import InstanceRef
 from sqlalchemy.exc import DBAPIError
 
@@ -73,6 +74,19 @@ def _quiet() -> Iterator[None]:
         logger.setLevel(level)
 
 
+@contextmanager
+def _unwrapping() -> Iterator[None]:
+    """Let an interrupt or a user's mistake end the command as it would outside Dagster."""
+    try:
+        yield
+    except DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
+    except dg.DagsterUserCodeExecutionError as error:
+        if isinstance(error.user_exception, DriftError):
+            raise error.user_exception from None
+        raise
+
+
 def _configure(view: View, scope: Scope) -> dict[str, Any]:
     # The command has just ingested, and a source that hangs should cost its wait once.
     config = {"settings": dict(view.overrides), "quarter_only": scope.quarter_only, "ingest": False}
@@ -92,7 +106,7 @@ def launch_quarter(
     The caller holds the quarter's lock.
     """
     tags = {VIEW_TAG: view.name, "drift/launcher": "command"}
-    with _quiet(), open_instance(view.home) as instance:
+    with _quiet(), _unwrapping(), open_instance(view.home) as instance:
         alike = dg.RunsFilter(statuses=_UNFINISHED, tags=tags | {PARTITION_TAG: scope.quarter.key})
         for run in instance.get_runs(alike):
             instance.report_run_failed(run, "The command that started this run was killed.")
@@ -102,10 +116,12 @@ def launch_quarter(
         if stale is not None:
             chosen = dg.AssetSelection.assets(*stale).downstream() & QUARTER_JOB.selection
             selection = sorted(chosen.resolve(definitions.resolve_asset_graph()))
-        job.execute_in_process(
+        result = job.execute_in_process(
             _configure(view, scope),
             instance,
             scope.quarter.key,
             asset_selection=selection,
             tags=tags,
         )
+    if not result.success:  # A failure has raised by now, so it was cancelled.
+        raise DriftError("The run was stopped before its report was written. Run it again.")

@@ -54,15 +54,16 @@ def _run_stage(build: Build, kind: type[Record], stage: Stage[Record]) -> Outcom
         except ModelError as error:
             warning = f"{error} Until then the marker method is used, which finds far less."
             outcome = Outcome(kind, stage(None, judge), FALLEN_BACK, [warning])
-    if judge is None:
-        return outcome
+        if judge is None:
+            return outcome
+        warnings = [*outcome.warnings, *judge.warnings]
     parts = dict(outcome.parts)
     if judge.unanswered:
         parts |= UNANSWERED | {ANSWERS: answers}
     elif settings.judge.backend == "files":
         # An import may replace an answer. A judge that is called only ever adds to them.
         parts[ANSWERS] = answers
-    return replace(outcome, parts=parts, warnings=[*outcome.warnings, *judge.warnings])
+    return replace(outcome, parts=parts, warnings=warnings)
 
 
 def mark(build: Build, prompts: Sequence[Prompt]) -> Outcome[Marked]:

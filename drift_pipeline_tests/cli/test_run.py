@@ -1,5 +1,7 @@
+import errno
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from datetime import timedelta
@@ -8,6 +10,7 @@ import pytest
 
 from drift_pipeline.mining import meaning
 from drift_pipeline.mining.encoder import Encoder
+from drift_pipeline.pipeline import stages
 from drift_pipeline.pipeline.latest import load_latest
 from drift_pipeline.settings import load_settings
 from drift_pipeline.sources.ingest import ingest
@@ -242,3 +245,25 @@ def test_a_long_gap_since_the_last_ingest_is_warned_of(cli, home, user_home, day
     assert warning in diagnosis if warning else "deletes transcripts" not in diagnosis
     if limit == 7:
         assert warning in cli("run", "--method", "markers").err
+
+
+def test_an_interrupted_or_failed_build_leaves_the_last_report(cli, inputs, home, monkeypatch):
+    cli("run")
+    last = (home.reports / f"{TODAY}.md").read_bytes()
+    add_turns(inputs.history, turn("p7", MOCKS, NOW))
+
+    def press_ctrl_c(*_arguments):
+        signal.raise_signal(signal.SIGINT)
+
+    def fill_the_disk(*_arguments, **_options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as fault:
+        fault.setattr(stages, "group_candidates", press_ctrl_c)
+        assert cli("run", status=130).out == ""
+    with monkeypatch.context() as fault:
+        fault.setattr("pyarrow.parquet.write_table", fill_the_disk)
+        assert "No space left on device" in cli("run", status=1).err
+
+    assert (home.reports / f"{TODAY}.md").read_bytes() == last
+    assert summarise(report_of(cli))[MOCKS][0] == ["p5", "p6", "p7"]
