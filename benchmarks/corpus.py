@@ -2,7 +2,8 @@
 
 import csv
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -35,6 +36,12 @@ class Project:
     rules: dict[str, dict[str, Any]]
     spans: dict[str, list[tuple[int, int, str]]]  # By prompt: start, end and rule.
     entries: dict[str, str]  # The catalogue entry of each rule that has one.
+
+    def find_rule(self, prompts: Sequence[str], claimed: Container[str | None]) -> str | None:
+        """Return the unclaimed rule that at least two, and more than half, of the prompts carry."""
+        rules = Counter(r for p in prompts for r in self.labels[p]["rules"] if r not in claimed)
+        rule, count = max(sorted(rules.items()), key=lambda item: item[1], default=(None, 0))
+        return rule if count >= 2 and 2 * count > len(prompts) else None
 
 
 def _read_lines(path: Path) -> list[dict[str, Any]]:

@@ -1,9 +1,10 @@
 """Training examples, from the model-written phrasings and from labelled projects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from benchmarks.corpus import DATA, Project
+from benchmarks.corpus import DATA, FOLDS, Project
 from drift_pipeline.mining.catalogue import load_catalogue
 from drift_pipeline.mining.clauses import Span, normalise, split_clauses
 
@@ -20,10 +21,10 @@ class Example:
     language: str = ""
 
 
-def read_phrasings() -> Iterator[Example]:
-    """Read data/phrasings: under `## rule`, lines of language, form and text."""
+def _read_blocks(paths: Iterable[Path]) -> Iterator[Example]:
+    """Read files that have, under each `## rule`, lines of language, form and text."""
     catalogue = load_catalogue()
-    for path in sorted((DATA / "phrasings").glob("*.txt")):
+    for path in sorted(paths):
         for block in ("\n" + path.read_text("utf-8")).split("\n## ")[1:]:
             rule, *lines = (line.strip() for line in block.split("\n") if line.strip())
             contrary = catalogue[rule].contrary if rule in catalogue else f"not:{rule}"
@@ -32,8 +33,20 @@ def read_phrasings() -> Iterator[Example]:
                 rules = {"n": (), "x": (contrary,)}.get(form, (rule,))
                 correction = {"c": True, "w": False}.get(form)
                 yield Example((normalise(text),), (rules,), correction, "", form, language)
-    for entry in catalogue.values():
+
+
+def read_phrasings() -> Iterator[Example]:
+    """Read the sentences that were written without sight of the corpus."""
+    yield from _read_blocks((DATA / "phrasings").glob("*.txt"))
+    for entry in load_catalogue().values():
         yield Example((normalise(entry.text),), ((entry.id,),), False, "", "w", "en")
+
+
+def read_modelled(projects: Sequence[Project]) -> Iterator[Example]:
+    """Read the sentences written in the manner of a fold, for the folds that are trained on."""
+    for number, fold in enumerate(FOLDS):
+        if set(fold) <= {project.name for project in projects}:
+            yield from _read_blocks((DATA / "modelled").glob(f"fold{number}-*.txt"))
 
 
 def read_ordinary_prompts() -> Iterator[Example]:

@@ -19,6 +19,8 @@ from benchmarks.training.network import LAYERS, WIDTH, Network, Packing
 from drift_pipeline.mining.meaning import SHARPNESS
 
 _BATCH_CLAUSES = 48
+_PLAIN_WEIGHT = 0.3
+NO_RULE = 0.42
 
 
 @dataclass(frozen=True)
@@ -103,10 +105,12 @@ class _Targets:
         self.owned = {o: torch.tensor([o == owner for owner in owners]) for o in set(owners)}
         self.unlinked = torch.tensor([name not in entries for name in classes])
 
-    def contests(self, rule: str, project: str) -> list[tuple[int, Tensor]]:
+    def rivals(self, project: str) -> Tensor:
         # Another project may have the same rule under its own name, so its rules never compete.
-        rivals = self.owned[""] | (self.owned[project] & self.unlinked)
-        contests = [(self.rows[self.entries.get(rule, rule)], rivals)]
+        return self.owned[""] | (self.owned[project] & self.unlinked)
+
+    def contests(self, rule: str, project: str) -> list[tuple[int, Tensor]]:
+        contests = [(self.rows[self.entries.get(rule, rule)], self.rivals(project))]
         return [*contests, (self.rows[rule], self.owned[project])] if project else contests
 
 
@@ -118,12 +122,16 @@ def _rule_loss(heads: Heads, vectors: Tensor, batch: list[Example], targets: _Ta
         for rule in rules
         for right, rivals in targets.contests(rule, project)
     ]
-    if not contests:
-        return torch.zeros(())
+    # A clause with no rule belongs to a last class, which stands at a fixed cosine from all.
+    contests += [
+        (row, len(heads.classes), targets.rivals(project), _PLAIN_WEIGHT)
+        for row, (rules, project) in enumerate(clauses)
+        if not rules
+    ]
     rows, right, rivals, weights = zip(*contests, strict=True)
-    logits = SHARPNESS * heads.place(vectors[list(rows)]) @ functional.normalize(heads.prototypes).T
-    logits = logits.masked_fill(~torch.stack(rivals), -1e4)
-    losses = functional.cross_entropy(logits, torch.tensor(right), reduction="none")
+    cosines = heads.place(vectors[list(rows)]) @ functional.normalize(heads.prototypes).T
+    cosines = functional.pad(cosines.masked_fill(~torch.stack(rivals), -9), (0, 1), value=NO_RULE)
+    losses = functional.cross_entropy(SHARPNESS * cosines, torch.tensor(right), reduction="none")
     return (losses * torch.tensor(weights)).sum() / len(clauses)
 
 

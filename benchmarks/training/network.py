@@ -18,29 +18,40 @@ TOKEN_STEP = 0.27
 
 
 class Packing:
-    """Where the tokens of a batch stand, packed in a row and padded in a grid."""
+    """Where the tokens of a batch stand, packed in a row, and padded in grids of like length."""
 
     def __init__(self, lengths: Sequence[int]) -> None:
         self.lengths = torch.tensor(lengths)
-        self.mask = torch.arange(max(lengths))[None] < self.lengths[:, None]
-        self.places = self.mask.flatten().nonzero()[:, 0]
-        self.owners = self.places // self.mask.shape[1]
+        self.owners = torch.repeat_interleave(self.lengths)
         # Few distinct shapes let the matrix kernels be reused.
-        self.filler = -len(self.places) % 64
+        self.filler = -len(self.owners) % 64
+        starts = self.lengths.cumsum(0) - self.lengths
+        self.masks, places = [], []
+        for texts in self.lengths.argsort(stable=True).chunk(3):
+            steps = torch.arange(int(self.lengths[texts].max()))
+            self.masks.append(steps < self.lengths[texts, None])
+            places.append(((starts[texts, None] + steps) * self.masks[-1]).flatten())
+        self.gather = torch.cat(places)
+        real = torch.cat([mask.flatten() for mask in self.masks]).nonzero()[:, 0]
+        self.scatter = real[self.gather[real].argsort()]
 
     def fill(self, packed: Tensor) -> Tensor:
         return functional.pad(packed, (0, 0, 0, self.filler))
 
     def attend(self, qkv: Tensor) -> Tensor:
-        grid = qkv.new_zeros(self.mask.numel(), 3 * WIDTH)
-        grid = grid.index_copy(0, self.places, qkv[: len(self.places)])
-        q, k, v = grid.view(*self.mask.shape, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
-        mixed = functional.scaled_dot_product_attention(q, k, v, self.mask[:, None, None])
-        return self.fill(mixed.transpose(1, 2).reshape(-1, WIDTH).index_select(0, self.places))
+        # Spelt out in single precision: PyTorch's fused attention is ten times slower here.
+        mixed = []
+        with torch.autocast("cpu", enabled=False):
+            parts = qkv.float().index_select(0, self.gather).split([m.numel() for m in self.masks])
+            for part, mask in zip(parts, self.masks, strict=True):
+                q, k, v = part.view(*mask.shape, 3, HEADS, -1).permute(2, 0, 3, 1, 4).unbind()
+                scores = q @ k.mT * q.shape[-1] ** -0.5 - 1e4 * ~mask[:, None, None]
+                mixed.append((scores.softmax(-1) @ v).transpose(1, 2).reshape(-1, WIDTH))
+        return self.fill(torch.cat(mixed).index_select(0, self.scatter))
 
     def average(self, packed: Tensor) -> Tensor:
         sums = torch.zeros(len(self.lengths), WIDTH)
-        sums = sums.index_add(0, self.owners, packed[: len(self.places)].float())
+        sums = sums.index_add(0, self.owners, packed[: len(self.owners)].float())
         return sums / self.lengths[:, None]
 
 

@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from benchmarks.corpus import Project
 from benchmarks.training.examples import (
     Example,
+    read_modelled,
     read_ordinary_prompts,
     read_phrasings,
     read_project,
@@ -26,7 +27,7 @@ ON_WRITTEN = Schedule(first_layer=3, epochs=3, rate=1.5e-4)
 ON_PROJECTS = Schedule(first_layer=6, epochs=2, rate=1e-4)
 _PLAIN_CLAUSES = 4  # Of one prompt, in one epoch.
 _REPEATS = 3  # Of one pasted template, in one epoch.
-_REPLAYED = 4500  # Model-written examples in each epoch of the second round.
+_REPLAYED = 3500  # Model-written examples in each epoch of the second round.
 
 
 def read_written() -> list[Example]:
@@ -66,6 +67,7 @@ def train_on_projects(
 ) -> tuple[Network, Heads]:
     network, heads, written = copy.deepcopy(network), copy.deepcopy(heads), read_written()
     examples = [example for project in projects for example in read_project(project)]
+    examples += read_modelled(projects)
     entries = {f"{p.name}/{rule}": entry for p in projects for rule, entry in p.entries.items()}
     heads.add_classes(examples, lambda texts: states.encode_all(network, texts))
 

@@ -75,6 +75,11 @@ def _find_neighbours(prompts: Sequence[Prompt], values: Floats) -> tuple[Floats,
     return before, after
 
 
+def _find_pastes(prompts: Sequence[Prompt], reading: Reading) -> NDArray[np.bool_]:
+    typed = np.bincount(reading.owners, [len(span.text) for span in reading.spans], len(prompts))
+    return np.array([0.85 * len(prompt.text) - 40 for prompt in prompts]) > typed
+
+
 def describe_prompts(
     prompts: Sequence[Prompt], reading: Reading, marked: Sequence[Marked], meaning: Meaning
 ) -> Features:
@@ -83,9 +88,8 @@ def describe_prompts(
     clauses = np.bincount(reading.owners, minlength=count)
     odds = np.bincount(reading.owners, np.exp(reading.corrects), count)
     encoder = np.clip(np.log(odds + (clauses == 0)), -6, 6)
-    typed = np.bincount(reading.owners, [len(span.text) for span in reading.spans], count)
     length = np.array([len(prompt.text) for prompt in prompts])
-    pasted = length - typed > 40 + 0.15 * length
+    pasted = _find_pastes(prompts, reading)
     words = np.array(
         [score_ngrams(prompt_ngrams(p.text), meaning.ngrams["prompt"]) for p in prompts]
     )
@@ -118,15 +122,11 @@ def describe_clauses(
 ) -> Features:
     """Return the features that tell a clause with a standing rule."""
     owners = reading.owners
-    sessions = defaultdict(set)
-    for text, owner in zip(reading.texts, owners.tolist(), strict=True):
-        sessions[text].add(prompts[owner].session)
     words = np.array([len(split_words(text)) for text in reading.texts])
     clauses = np.bincount(owners)[owners]
     odds = np.exp(reading.carries)
     others = np.bincount(owners, odds)[owners] - odds
     ngrams = [score_ngrams(clause_ngrams(text), meaning.ngrams["clause"]) for text in reading.texts]
-    repeats = np.log([min(len(sessions[text]), 8) for text in reading.texts])
     return {
         "encoder": reading.carries,
         "words": np.array(ngrams),
@@ -139,8 +139,8 @@ def describe_clauses(
         "last": np.append(owners[1:] != owners[:-1], True) & (clauses > 1),
         "others": np.clip(np.log(np.maximum(others, 1e-3)), -4, 2) * (clauses > 1),
         "correction": logit(corrections[owners]).clip(-3, 3),
-        "repeats": repeats,
-        "long_repeats": repeats * (words >= 4),
+        "pasted": _find_pastes(prompts, reading)[owners],
+        "opening": np.array([prompt.turn == 0 for prompt in prompts])[owners],
     }
 
 

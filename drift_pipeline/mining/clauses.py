@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 # A rule in a very long prompt stands near its start or its end.
 MAX_CLAUSES = 40
+_END_CHARACTERS = 4000
 _SHORT_WORDS = 3
 _LONG_WORDS = 26
 
@@ -35,7 +36,7 @@ _MACHINE_LINE = re.compile(
 )
 _CODE_MARKS = re.compile(r"[{}<>=;|\\()\[\]^~]")
 _SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)(?<!\s\d)[.!?…]+[\"')\]*]*\s+|[。！？；]+|;\s+"
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)(?<!\s\d)(?<![.!?…])[.!?…]+[\"')\]*]*\s+|[。！？；]+|;\s+"
 )
 _TURN = re.compile(
     r"\s[-–—]{1,3}\s"
@@ -71,7 +72,8 @@ def _cut(span: Span, at: re.Pattern[str], fewest_words: int) -> Iterator[Span]:
     """Cut wherever that leaves enough words on both sides."""
     begin = 0
     for found in at.finditer(span.text):
-        sides = span.text[begin : found.start()], span.text[found.end() : found.end() + 200]
+        before = span.text[max(begin, found.start() - 200) : found.start()]
+        sides = before, span.text[found.end() : found.end() + 200]
         if all(len(split_words(side)) >= fewest_words for side in sides):
             yield Span(span.start + begin, span.start + found.end(), span.text[begin : found.end()])
             begin = found.end()
@@ -89,6 +91,9 @@ def _typed_lines(text: str) -> Iterator[Span]:
     # Line breaks of the same length keep every offset true.
     for pasted in (_FENCED, _PLACEHOLDER):
         text = pasted.sub(lambda found: "\n" * len(found[0]), text)
+    if len(text) > 2 * _END_CHARACTERS:
+        middle = "\n" * (len(text) - 2 * _END_CHARACTERS)
+        text = text[:_END_CHARACTERS] + middle + text[-_END_CHARACTERS:]
     for line in _LINE.finditer(text):
         bullet = _BULLET.match(line[0])
         start = line.start() + (bullet.end() if bullet else 0)

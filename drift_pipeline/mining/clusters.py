@@ -1,20 +1,34 @@
 """From clauses to clusters: one for each standing rule, the likeliest to be real first."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from drift_pipeline.mining.growing import Group, find_neighbourhoods, form_group
+from drift_pipeline.mining.linking import link_wordings
 from drift_pipeline.mining.markers import group_by_signature
 from drift_pipeline.mining.meaning import Meaning
 from drift_pipeline.mining.pool import Pool, build_pool
-from drift_pipeline.mining.ranking import choose_groups
-from drift_pipeline.mining.wording import word_group
+from drift_pipeline.mining.ranking import Group, describe_groups, gather_evidence
+from drift_pipeline.mining.wording import choose_sentence, find_entry, guess_kind
 from drift_pipeline.records.mining import Candidate, Cluster, Evidence, make_cluster_id
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.settings.mining import MiningSettings
 
-_LEAST_CONFIDENCE = 0.1
+LEAST_CONFIDENCE = 0.15
+_MOST_CLUSTERS = 150
+
+
+def _list_evidence(
+    pool: Pool, group: Group, prompts: Sequence[Prompt], corrections: set[str]
+) -> tuple[Evidence, ...]:
+    closeness = (pool.vectors[pool.wordings[group.rows]] @ group.centre).clip(0, 1)
+    scores = (closeness * np.sqrt(pool.scores[group.rows])).round(3).tolist()
+    ids = [prompts[place].id for place in pool.prompts[group.rows]]
+    return tuple(
+        Evidence(prompt, pool.clauses[row].text, score, prompt in corrections)
+        for prompt, row, score in zip(ids, group.rows, scores, strict=True)
+    )
 
 
 def find_clusters(
@@ -29,26 +43,20 @@ def find_clusters(
     if not any(candidate.clauses for candidate in candidates):
         return []
     pool = build_pool(prompts, candidates, meaning)
-    formed = (form_group(pool, around, meaning) for around in find_neighbourhoods(pool, meaning))
-    groups = list({group.rows.tobytes(): group for group in formed if group}.values())
-    if not groups:
+    if not (groups := gather_evidence(pool, link_wordings(pool))):
         return []
-    groups, features = choose_groups(pool, groups, meaning)
-    confidences = meaning.models["finding"].predict(features).round(3)
+    confidences = meaning.models["finding"].predict(describe_groups(pool, groups)).round(3)
     corrections = {candidate.prompt_id for candidate in candidates if candidate.correction}
-
-    def describe(group: Group, confidence: float) -> Cluster:
-        ids = [prompts[place].id for place in pool.prompts[group.rows]]
-        evidence = tuple(
-            Evidence(prompt, pool.clauses[row].text, round(float(chance), 3), prompt in corrections)
-            for prompt, row, chance in zip(ids, group.rows, group.chances, strict=True)
-        )
-        text, _, kind, entry = word_group(pool, group, meaning)
-        return Cluster(make_cluster_id(evidence[0]), text, kind, confidence, evidence, entry)
-
-    clusters: dict[str, Cluster] = {}
-    for place in np.argsort(-confidences, kind="stable"):
-        if confidences[place] >= _LEAST_CONFIDENCE:
-            cluster = describe(groups[place], float(confidences[place]))
-            clusters.setdefault(cluster.id, cluster)
-    return list(clusters.values())
+    clusters: list[Cluster] = []
+    for place in np.argsort(-confidences, kind="stable")[:_MOST_CLUSTERS]:
+        group, confidence = groups[place], float(confidences[place])
+        if confidence < LEAST_CONFIDENCE:
+            break
+        evidence = _list_evidence(pool, group, prompts, corrections)
+        line, kind = choose_sentence(evidence), guess_kind(group.shares)
+        cluster = Cluster(make_cluster_id(evidence[0]), line, kind, confidence, evidence)
+        entry = find_entry(group.shares, meaning.classes)
+        if entry and all(entry.id != other.entry for other in clusters):
+            cluster = replace(cluster, text=entry.text, kind=entry.kind, entry=entry.id)
+        clusters.append(cluster)
+    return clusters

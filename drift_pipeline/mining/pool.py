@@ -1,7 +1,5 @@
 """The clauses that may carry a rule, laid out as arrays for clustering."""
 
-import math
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,19 +20,20 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Pool:
-    """A row per clause, in the order they were typed. Equal things have equal numbers."""
+    """Every clause in the order it was typed, and every distinct wording among them."""
 
+    # A row per clause.
     clauses: list[Clause]
     prompts: Rows  # Places in the history.
     sessions: Rows
-    days: Rows
-    texts: Rows
+    weeks: Rows
     scores: Floats
-    corrections: Floats
+    wordings: Rows
+    # A row per wording.
+    texts: list[str]
     vectors: Floats
     classes: Floats
-    words: Any  # Sparse unit rows of stems, rare ones weighing more.
-    history_size: int
+    spellings: Any  # Sparse unit rows of character n-grams.
 
 
 def _number(keys: Iterable[Hashable]) -> Rows:
@@ -42,43 +41,51 @@ def _number(keys: Iterable[Hashable]) -> Rows:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
+def _weigh(terms: Sequence[Sequence[str]]) -> Any:
+    """Return TF-IDF rows of unit length, given each row's distinct terms."""
+    columns = _number(term for row in terms for term in row)
+    rows = np.repeat(np.arange(len(terms)), [len(row) for row in terms])
+    spread = np.bincount(columns, minlength=1)
+    # The added texts keep the words of a short history from all looking common.
+    rarity = np.log((len(terms) + 50) / spread[columns])
+    values = rarity / np.sqrt(np.bincount(rows, rarity**2))[rows]
+    return sparse.csr_array((values.astype(np.float32), (rows, columns)), (len(terms), len(spread)))
+
+
 def weigh_words(texts: Sequence[str]) -> Any:
-    """Return TF-IDF rows of unit length for normalised texts."""
-    stems = [sorted(set(list_stems(text))) for text in texts]
-    spread = Counter(stem for row in stems for stem in row)
-    rarity = {stem: math.log((len(texts) + 50) / count) for stem, count in spread.items()}
-    weights = [[rarity[stem] for stem in row] for row in stems]
-    values = [value / length for row in weights for length in [math.hypot(*row)] for value in row]
-    columns = _number(stem for row in stems for stem in row)
-    starts = np.cumsum([0, *map(len, stems)])
-    return sparse.csr_array((values, columns, starts), shape=(len(texts), len(spread) + 1))
+    return _weigh([sorted(set(list_stems(text))) for text in texts])
+
+
+def _list_pieces(text: str) -> list[str]:
+    pieces = (
+        word[start : start + size]
+        for word in (f" {word} " for word in text[:300].split())
+        for size in [2 if max(word) >= "\u3040" else 4]
+        for start in range(max(1, len(word) - size + 1))
+    )
+    return list(dict.fromkeys(pieces))
 
 
 def build_pool(
     prompts: Sequence[Prompt], candidates: Sequence[Candidate], meaning: Meaning
 ) -> Pool:
-    by_prompt = {candidate.prompt_id: candidate for candidate in candidates}
-    rows = [
-        (place, prompt, by_prompt[prompt.id], clause)
-        for place, prompt in enumerate(prompts)
-        if prompt.id in by_prompt
-        for clause in by_prompt[prompt.id].clauses
-    ]
-    texts = [normalise(clause.text) for *_, clause in rows]
+    by_prompt = {candidate.prompt_id: candidate.clauses for candidate in candidates}
+    places = [n for n, prompt in enumerate(prompts) for _ in by_prompt.get(prompt.id, ())]
+    clauses = [clause for prompt in prompts for clause in by_prompt.get(prompt.id, ())]
+    owners = [prompts[place] for place in places]
+    normalised = [normalise(clause.text) for clause in clauses]
+    texts = list(dict.fromkeys(normalised))
     vectors = meaning.place(meaning.encode(texts))
     return Pool(
-        clauses=[clause for *_, clause in rows],
-        prompts=np.array([place for place, *_ in rows], np.intp),
+        clauses=clauses,
+        prompts=np.array(places, np.intp),
         # Without a session id, a prompt's day is the best guess at one sitting.
-        sessions=_number(
-            p.session or (p.id if p.approximate else p.ts.date()) for _, p, *_ in rows
-        ),
-        days=np.array([prompt.ts.toordinal() for _, prompt, *_ in rows], np.intp),
-        texts=_number(texts),
-        scores=np.array([clause.score for *_, clause in rows]),
-        corrections=np.array([candidate.correction_score for _, _, candidate, _ in rows]),
+        sessions=_number(p.session or (p.id if p.approximate else p.ts.date()) for p in owners),
+        weeks=np.array([prompt.ts.toordinal() // 7 for prompt in owners], np.intp),
+        scores=np.array([clause.score for clause in clauses]),
+        wordings=_number(normalised),
+        texts=texts,
         vectors=vectors,
         classes=meaning.classify(vectors),
-        words=weigh_words(texts),
-        history_size=len(prompts),
+        spellings=_weigh([_list_pieces(text) for text in texts]),
     )

@@ -1,70 +1,68 @@
-"""Choosing among overlapping groups, and saying how likely each is to be a real rule."""
+"""A group's evidence, and the features that say how likely it is to be a real rule."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from drift_pipeline.mining.growing import Group
-from drift_pipeline.mining.meaning import Meaning
-from drift_pipeline.mining.pool import Pool
-from drift_pipeline.mining.weights import Features, logit
-
-# A group that shares this much of its evidence with better ones is the same finding.
-_MOST_SHARED = 0.4
-_MOST_GROUPS = 200
+from drift_pipeline.mining.linking import compare_groups
+from drift_pipeline.mining.pool import Pool, Rows
+from drift_pipeline.mining.weights import Features, Floats
 
 
-def describe_group(pool: Pool, group: Group) -> dict[str, float]:
-    rows, chances = group.rows, group.chances
-    scores = np.sort(pool.scores[rows])
+@dataclass(frozen=True)
+class Group:
+    """The clauses taken to be one rule: the clearest of each prompt, earliest first."""
+
+    rows: Rows
+    centre: Floats
+    shares: Floats  # How much of it each catalogue class accounts for.
+
+
+def gather_evidence(pool: Pool, linked: Sequence[Rows]) -> list[Group]:
+    """Turn groups of wordings into groups of clauses, keeping those said in two prompts."""
+    labels = np.full(len(pool.texts), len(linked))
+    for label, wordings in enumerate(linked):
+        labels[wordings] = label
+    order = np.lexsort((-pool.scores, pool.prompts, labels[pool.wordings]))
+    ends = np.cumsum(np.bincount(labels[pool.wordings], minlength=len(linked)))
+    groups = []
+    for clauses in np.split(order, ends)[: len(linked)]:
+        rows = clauses[np.unique(pool.prompts[clauses], return_index=True)[1]]
+        if len(rows) >= 2:
+            weights = pool.scores[rows] / pool.scores[rows].sum()
+            centre = weights @ pool.vectors[pool.wordings[rows]]
+            shares = weights @ pool.classes[pool.wordings[rows]]
+            groups.append(Group(rows, centre / np.linalg.norm(centre), shares))
+    return groups
+
+
+def _describe(pool: Pool, group: Group) -> dict[str, float]:
+    rows = group.rows
+    wordings, inverse, copies = np.unique(
+        pool.wordings[rows], return_inverse=True, return_counts=True
+    )
+    # The same words again say less than the same rule in new words.
+    mass = (np.bincount(inverse, pool.scores[rows]) / copies * (1 + 0.5 * np.log(copies))).sum()
+    count = len(wordings)
+    together = float(compare_groups(pool, [wordings], [wordings])[0, 0])
     sessions = len(set(pool.sessions[rows].tolist()))
     return {
-        "prompts": np.log(len(rows)),
+        "mass": np.log(mass),
+        "score": np.log(pool.scores[rows].mean()),
+        "sessions": np.log(min(sessions, 6)),
+        "spread": np.log(sessions / len(rows)),
+        "weeks": np.log(min(len(set(pool.weeks[rows].tolist())), 4)),
+        "cohesion": (together * count - 1) / (count - 1) if count > 1 else 0.6,
+        "catalogued": group.shares.max(),
         "pair": len(rows) == 2,
-        "sessions": np.log(sessions),
-        "one_session": sessions == 1,
-        "weeks": np.log(len(set((pool.days[rows] // 7).tolist()))),
-        "wordings": np.log(len(set(pool.texts[rows].tolist()))),
-        "chance": float(logit(chances.mean())),
-        "score": float(logit(scores.mean())),
-        "best_score": float(logit(scores[-1])),
-        "second_score": float(logit(scores[-2])),
-        "cosine": group.cosines.mean(),
-        "overlap": group.overlaps.mean(),
-        "catalogued": pool.classes[rows].mean(axis=0).max(),
-        "corrections": pool.corrections[rows].mean(),
-        # Past the size of the histories in training, more prompts tell nothing new.
-        "history": np.log(np.clip(pool.history_size, 60, 1200)),
     }
 
 
-def stack(cases: Sequence[dict[str, float]]) -> Features:
-    return {name: np.array([case[name] for case in cases], float) for name in cases[0]}
-
-
-def choose_groups(
-    pool: Pool, groups: Sequence[Group], meaning: Meaning
-) -> tuple[list[Group], Features]:
-    """Keep the best of each set of overlapping groups, with the features that rank them."""
-    features = stack([describe_group(pool, group) for group in groups])
-    merit = meaning.models["group"].predict(features)
-    taken = np.zeros(len(pool.clauses), bool)
-    chosen: list[Group] = []
-    cases = []
-    for place in np.argsort(-merit, kind="stable"):
-        group = groups[place]
-        shared = taken[group.rows].mean()
-        if shared < _MOST_SHARED:
-            closest = max((float(other.centre @ group.centre) for other in chosen), default=0.0)
-            cases.append(
-                {
-                    "merit": float(logit(merit[place])),
-                    "shared": shared,
-                    "echo": max(closest - 0.4, 0),
-                }
-            )
-            chosen.append(group)
-            taken[group.rows] = True
-            if len(chosen) == _MOST_GROUPS:
-                break
-    return chosen, stack(cases)
+def describe_groups(pool: Pool, groups: Sequence[Group]) -> Features:
+    cases = [_describe(pool, group) for group in groups]
+    features = {name: np.array([case[name] for case in cases], float) for name in cases[0]}
+    # A group close to a stronger one is often the same rule again.
+    centres, mass = np.stack([group.centre for group in groups]), features["mass"]
+    closest = ((centres @ centres.T) * (mass[None] > mass[:, None])).max(axis=1)
+    return features | {"echo": np.maximum(closest - 0.5, 0)}

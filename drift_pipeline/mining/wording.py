@@ -1,16 +1,13 @@
 """Giving a group of clauses its one line and its kind."""
 
 import re
-
-import numpy as np
+from collections.abc import Sequence
 
 from drift_pipeline.inert import one_line
 from drift_pipeline.mining.catalogue import Entry, load_catalogue
 from drift_pipeline.mining.clauses import split_words
-from drift_pipeline.mining.growing import Group
-from drift_pipeline.mining.meaning import Meaning
-from drift_pipeline.mining.pool import Pool
-from drift_pipeline.records.mining import Kind
+from drift_pipeline.mining.weights import Floats
+from drift_pipeline.records.mining import Evidence, Kind
 
 # The share of a group that must be one entry before its line replaces the user's own words.
 _ENTRY_FITS = 0.55
@@ -52,23 +49,19 @@ def _clarity(line: str) -> float:
     )
 
 
-def _find_entry(pool: Pool, group: Group, meaning: Meaning) -> tuple[Entry | None, float]:
-    shares = np.average(pool.classes[group.rows], axis=0, weights=group.chances)
-    return load_catalogue().get(meaning.classes[shares.argmax()]), float(shares.max())
+def choose_sentence(evidence: Sequence[Evidence]) -> str:
+    """Return the user's clearest sentence, tidied."""
+    best = sorted(evidence, key=lambda item: -item.score)[:30]
+    lines = [(item.score, tidy(item.quote)) for item in best]
+    return max(lines, key=lambda line: line[0] + _clarity(line[1]))[1]
 
 
-def word_group(pool: Pool, group: Group, meaning: Meaning) -> tuple[str, str, Kind, str]:
-    """Return the group's line, its clearest sentence, its kind and its catalogue entry, if any."""
-    central = pool.vectors[group.rows] @ group.centre + 0.3 * pool.scores[group.rows]
-    sentences = [pool.clauses[row].text for row in group.rows]
-    best = max(
-        np.argsort(-central, kind="stable")[:30],
-        key=lambda place: central[place] + _clarity(tidy(sentences[place])),
-    )
-    entry, share = _find_entry(pool, group, meaning)
-    if entry and share >= _ENTRY_FITS:
-        return entry.text, sentences[best], entry.kind, entry.id
-    classes = pool.classes[group.rows].sum(axis=0)[: len(load_catalogue())]
-    obligations = classes @ [entry.kind == "obligation" for entry in load_catalogue().values()]
-    kind: Kind = "obligation" if 2 * obligations >= classes.sum() else "craft"
-    return tidy(sentences[best]), sentences[best], kind, ""
+def find_entry(shares: Floats, classes: Sequence[str]) -> Entry | None:
+    """Return the catalogue entry that truly fits a group, given each class's share of it."""
+    return load_catalogue().get(classes[shares.argmax()]) if shares.max() >= _ENTRY_FITS else None
+
+
+def guess_kind(shares: Floats) -> Kind:
+    """Take the kind of the entries that a rule outside the catalogue most resembles."""
+    votes = [1 if entry.kind == "obligation" else -1 for entry in load_catalogue().values()]
+    return "obligation" if shares[: len(votes)] @ votes >= 0 else "craft"

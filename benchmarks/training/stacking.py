@@ -1,0 +1,131 @@
+"""Fits the logistic models, each on what the earlier ones say of projects they never saw."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.corpus import FOLDS, Project
+from benchmarks.training.examples import rules_in
+from benchmarks.training.regression import Table, fit_logistic
+from drift_pipeline.mining import candidates, linking, matching, ranking
+from drift_pipeline.mining.markers import mark_prompts
+from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.pool import build_pool
+from drift_pipeline.mining.weights import Logistic
+from drift_pipeline.records.mining import Cluster, Evidence
+from drift_pipeline.rulings.load import read_rulings
+from drift_pipeline.settings.mining import MiningSettings
+
+SETTINGS = MiningSettings()
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The projects, a model per fold that has not seen that fold, and the model that ships."""
+
+    projects: Mapping[str, Project]
+    folds: Sequence[Meaning]
+    final: dict[str, Logistic]
+
+    def unseen_by(self, name: str) -> Meaning:
+        return next(m for m, fold in zip(self.folds, FOLDS, strict=True) if name in fold)
+
+    def fit(
+        self,
+        model: str,
+        tables: Mapping[str, Table],
+        fit: Callable[[list[Table]], Logistic] = fit_logistic,
+    ) -> None:
+        for meaning, fold in zip(self.folds, FOLDS, strict=True):
+            meaning.models[model] = fit([tables[name] for name in tables if name not in fold])
+        self.final[model] = fit(list(tables.values()))
+
+
+def fit_detection(stack: Stack) -> None:
+    readings, by_prompt, by_clause = {}, {}, {}
+    for name, project in stack.projects.items():
+        prompts, meaning = project.prompts, stack.unseen_by(name)
+        readings[name] = candidates.read_clauses(prompts, meaning)
+        marked = mark_prompts(prompts, SETTINGS.markers)
+        by_prompt[name] = Table(
+            candidates.describe_prompts(prompts, readings[name], marked, meaning),
+            [project.labels[prompt.id]["correction"] for prompt in prompts],
+        )
+    stack.fit("correction", by_prompt)
+    for name, project in stack.projects.items():
+        reading, meaning = readings[name], stack.unseen_by(name)
+        corrections = meaning.models["correction"].predict(by_prompt[name].features)
+        copies = Counter(reading.texts)
+        by_clause[name] = Table(
+            candidates.describe_clauses(project.prompts, reading, corrections, meaning),
+            [
+                bool(rules_in(span, project.spans.get(project.prompts[owner].id, [])))
+                for span, owner in zip(reading.spans, reading.owners, strict=True)
+            ],
+            # One person's pasted template must not outvote everyone else's sentences.
+            [min(1, 2 / copies[text]) for text in reading.texts],
+        )
+    stack.fit("clause", by_clause)
+
+
+def fit_ranking(stack: Stack) -> None:
+    tables = {}
+    for name, project in stack.projects.items():
+        prompts, meaning = project.prompts, stack.unseen_by(name)
+        marked = mark_prompts(prompts, SETTINGS.markers)
+        read = candidates.find_candidates(prompts, marked, SETTINGS, meaning)
+        pool = build_pool(prompts, read, meaning)
+        if groups := ranking.gather_evidence(pool, linking.link_wordings(pool)):
+            features = ranking.describe_groups(pool, groups)
+            real, claimed = np.zeros(len(groups), bool), set()
+            for place in np.argsort(-features["mass"], kind="stable"):
+                said = [prompts[row].id for row in pool.prompts[groups[place].rows]]
+                rule = project.find_rule(said, claimed)
+                real[place] = rule is not None
+                claimed.add(rule)
+            tables[name] = Table(features, real)
+    stack.fit("finding", tables)
+
+
+def _whole_rules(project: Project) -> list[Cluster]:
+    """Make a cluster of each labelled rule's clauses."""
+    texts = {prompt.id: prompt.text for prompt in project.prompts}
+    said: dict[str, list[Evidence]] = {}
+    for prompt, spans in project.spans.items():
+        for start, end, rule in spans:
+            said.setdefault(rule, []).append(Evidence(prompt, texts[prompt][start:end], 1, False))
+    return [
+        Cluster(rule, evidence[0].quote, "obligation", 1, tuple(evidence))
+        for rule, evidence in said.items()
+    ]
+
+
+def _fit_to_best_parts(tables: list[Table]) -> Logistic:
+    """Fit on each cluster's best ruling, since the label says only that some ruling covers it."""
+    model = Logistic(0, {"cosine": 1, "overlap": 0.5})
+    for _ in range(3):
+        best = []
+        for table in tables:
+            rows = np.arange(len(table.labels)), model.predict(table.features).argmax(axis=1)
+            features = {name: values[rows] for name, values in table.features.items()}
+            best.append(Table(features, table.labels, table.weights))
+        model = fit_logistic(best)
+    return model
+
+
+def fit_matching(stack: Stack) -> dict[str, Table]:
+    tables = {}
+    for name, project in stack.projects.items():
+        if files := sorted(project.folder.glob("rules/*")):
+            parts = [text for _, text in matching.split_rulings(read_rulings(files).rulings)]
+            clusters = _whole_rules(project)
+            rows = [c.features for c in matching.compare(clusters, parts, stack.unseen_by(name))]
+            tables[name] = Table(
+                {feature: np.stack([row[feature] for row in rows]) for feature in rows[0]},
+                [bool(project.rules[cluster.id]["covered_by"]) for cluster in clusters],
+                [min(len(cluster.evidence), 3) / 2 for cluster in clusters],
+            )
+    stack.fit("match", tables, _fit_to_best_parts)
+    return tables
