@@ -213,7 +213,7 @@ class Planner:
                 everywhere = not ruling.projects and self._is_general(finding)
                 own = self.roots[scope.project] / ".claude"
                 folder = find_agent_folders()[".claude"] if everywhere else own
-            elif Path(ruling.file).name == "CLAUDE.md" or scope.agent:
+            elif Path(ruling.file).name == "CLAUDE.md":  # It marks a folder where Claude starts.
                 beside = Path(ruling.file).parent
                 folder = beside if beside.name == ".claude" else beside / ".claude"
             else:

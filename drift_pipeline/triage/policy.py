@@ -11,8 +11,8 @@ from drift_pipeline.settings.triage import TriageSettings
 if TYPE_CHECKING:
     from drift_pipeline.mining.meaning import Meaning
 
-# Numbers, code and names: lines that differ only in these are close in meaning, yet not the same.
-_VALUE = re.compile(r"`[^`]+`|\S*\d\S*|\w+[./_]\w\S*|(?<=\s)[A-Z]\w+")
+_NEGATIONS = frozenset(("no", "not", "never", "t", "dont", "avoid"))  # "t" is the end of "don't".
+_FILLER = frozenset(("a", "an", "the", "is", "are", "by", "do", "don", "please", "always", "we"))
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _DOUBTFUL = 0.6
 _RIVAL_NUMBERS = 0.9
@@ -79,10 +79,15 @@ def _compare_words(text: str, actives: Sequence[Active]) -> Signal | None:
     return None
 
 
+def _stems(text: str) -> set[str]:
+    words = ("not" if word in _NEGATIONS else word for word in split_words(text))
+    return {re.sub(r"(?<=[a-z]{3})(?:ing|ed|es|e|s)$", "", w) for w in words if w not in _FILLER}
+
+
 def _adds_nothing(text: str, active: str) -> bool:
-    known = split_words(active)
-    values = split_words(" ".join(_VALUE.findall(text)))
-    return set(values) <= set(known) and len(split_words(text)) <= 1.5 * len(known) + 2
+    """The model knows rules, not facts: it takes the staging server for the production one."""
+    new, known = _stems(text), _stems(active)
+    return new <= known and ("not" in new) == ("not" in known)
 
 
 def find_signal(text: str, actives: Sequence[Active], meaning: "Meaning | None") -> Signal | None:

@@ -62,9 +62,19 @@ def test_offline_signals(meaning, text, relation):
     assert (signal and signal.relation) == relation
 
 
-def test_fact_about_something_else_is_never_a_sure_duplicate(meaning):
-    signal = find_signal("The rig uses Zerodur.", [Active("m", "The rig uses Invar.")], meaning)
-    assert signal is None or signal.relation == "opposite" or signal.score < 0.8
+@pytest.mark.parametrize(
+    ("text", "active", "is_rejected"),
+    [
+        ("the staging server runs debian", "the production server runs debian", False),
+        ("invoices go out on monday", "invoices go out on friday", False),
+        ("Run the tests before a commit", "Run the tests after a commit", False),
+        ("Don't mock the database in tests", "Never mock databases in tests", True),
+    ],
+)
+def test_without_a_judge_only_what_adds_no_word_is_rejected(meaning, text, active, is_rejected):
+    signal = find_signal(text, [Active("m", active)], meaning)
+    verdict = give_verdict(Proposal("c", text), signal, None, TriageSettings(), has_judge=False)
+    assert (verdict.verdict == "reject") == is_rejected
 
 
 def triage(world, meaning, judge=None):
