@@ -159,8 +159,8 @@ def judge_candidates(
     keys = {prompt.id: hash_content(KIND, show_prompt(prompt)) for prompt in prompts}
     readings = judge.recall(KIND, set(keys.values()))
     unread: dict[str, list[Prompt]] = {}
-    # Reversed, so that the latest prompts come first among equals.
-    for candidate in sorted(candidates[::-1], key=lambda c: -_rate_promise(c)):
+    # Reversed after sorting, so that the latest prompts come first among equals.
+    for candidate in sorted(candidates, key=_rate_promise)[::-1]:
         if (key := keys[candidate.prompt_id]) not in readings:
             unread.setdefault(key, []).append(by_id[candidate.prompt_id])
     batches = list(_make_batches(unread, judge.settings.batch_size))
