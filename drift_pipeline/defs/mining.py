@@ -16,6 +16,7 @@ from drift_pipeline.records.findings import Finding, Grade
 from drift_pipeline.records.mining import CONFIDENT, Candidate, Cluster, Marked
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.records.sessions import SessionDrift
 
 
 def count_grades(grades: Sequence[str]) -> dict[str, int]:
@@ -98,3 +99,13 @@ def triage(
     given = Counter(row.verdict for row in outcome.rows)
     counts = {name: given[name] for name in ("promote", "reject", "needs_human", "contradicts")}
     return materialize(context, build, outcome, [findings, rulings], counts)
+
+
+@quarterly_asset(SessionDrift)
+def session_drift(
+    context: dg.AssetExecutionContext, build: BuildResource, prompts: pd.DataFrame
+) -> Result:
+    """One row per session of two turns or more: where, if at all, it left its opening task."""
+    outcome = stages.trace(build, build.read(prompts, Prompt))
+    counts = {"drifted": sum(row.drifted_at is not None for row in outcome.rows)}
+    return materialize(context, build, outcome, [prompts], counts)

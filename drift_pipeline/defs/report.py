@@ -17,6 +17,7 @@ from drift_pipeline.records.findings import Finding
 from drift_pipeline.records.mining import Candidate, Cluster, Marked
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.records.sessions import SessionDrift
 from drift_pipeline.report.parts import Report
 
 # By field of Snapshot: the asset that it is read from, and the record of its rows.
@@ -28,6 +29,7 @@ _INPUTS: dict[str, tuple[str, type[Any]]] = {
     "rulings": ("rulings", Ruling),
     "findings": ("findings", Finding),
     "verdicts": ("triage", Verdict),
+    "sessions": ("session_drift", SessionDrift),
 }
 
 

@@ -40,7 +40,7 @@ def _digest_code() -> str:
     # The version number alone would miss an install from a later commit.
     digest = hashlib.sha256()
     for path in sorted(Path(drift_pipeline.__file__).parent.rglob("*")):
-        if path.suffix in {".py", ".j2", ".html", ".css", ".js", ".jsonl"}:
+        if path.suffix in {".py", ".j2", ".html", ".css", ".js", ".json", ".jsonl"}:
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 

@@ -17,6 +17,7 @@ from drift_pipeline.records.findings import Finding
 from drift_pipeline.records.mining import Candidate, Cluster, Marked
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.records.sessions import SessionDrift
 from drift_pipeline.report.html import render_html
 from drift_pipeline.report.json_view import render_json
 from drift_pipeline.report.markdown import render_markdown
@@ -42,6 +43,7 @@ class Snapshot:
     rulings: Sequence[Ruling]
     findings: Sequence[Finding]
     verdicts: Sequence[Verdict]
+    sessions: Sequence[SessionDrift]
     warnings: Sequence[str]
 
 
@@ -86,6 +88,7 @@ def publish(build: Build, snapshot: Snapshot) -> tuple[Outcome[Lineage], Report]
         rulings=snapshot.rulings,
         routines=find_routines(snapshot.prompts, snapshot.candidates, snapshot.clusters),
         dangers=find_dangers(snapshot.prompts, snapshot.candidates),
+        sessions=snapshot.sessions,
         accounts=accounts,
         decisions=decisions,
         warnings=dict.fromkeys([*problems, *snapshot.warnings]),

@@ -14,6 +14,7 @@ from drift_pipeline.mining.encoder import ModelError
 from drift_pipeline.mining.grading import grade_clusters
 from drift_pipeline.mining.matching import match_rulings
 from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.session_drift import trace_sessions
 from drift_pipeline.pipeline.build import Build, Outcome
 from drift_pipeline.pipeline.fingerprint import (
     ANSWERS,
@@ -26,6 +27,7 @@ from drift_pipeline.records.findings import Finding
 from drift_pipeline.records.mining import Candidate, Cluster, Marked
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
+from drift_pipeline.records.sessions import SessionDrift
 from drift_pipeline.store.answers import digest_answers
 from drift_pipeline.store.archive import open_archive
 from drift_pipeline.store.decisions import load_decisions
@@ -34,6 +36,20 @@ from drift_pipeline.triage.verdicts import triage_findings
 Record = TypeVar("Record")
 # Given no Meaning, a stage works by markers and loads no model.
 Stage = Callable[[Meaning | None, Judge | None], Sequence[Record]]
+
+
+def _run_or_fall_back(
+    build: Build, kind: type[Record], stage: Stage[Record], judge: Judge | None
+) -> Outcome[Record]:
+    if build.view.settings.mining.method == "markers":
+        return Outcome(kind, stage(None, judge))
+    if build.fell_back:
+        return Outcome(kind, stage(None, judge), FALLEN_BACK)
+    try:
+        return Outcome(kind, stage(build.meaning, judge))
+    except ModelError as error:
+        warning = f"{error} Until then the marker method is used, which finds far less."
+        return Outcome(kind, stage(None, judge), FALLEN_BACK, [warning])
 
 
 def _run_stage(build: Build, kind: type[Record], stage: Stage[Record]) -> Outcome[Record]:
@@ -48,12 +64,7 @@ def _run_stage(build: Build, kind: type[Record], stage: Stage[Record]) -> Outcom
             run_id=build.run_id,
             mask_patterns=settings.sources.mask,
         )
-        by_meaning = settings.mining.method == "semantic" and not build.fell_back
-        try:
-            outcome = Outcome(kind, stage(build.meaning if by_meaning else None, judge))
-        except ModelError as error:
-            warning = f"{error} Until then the marker method is used, which finds far less."
-            outcome = Outcome(kind, stage(None, judge), FALLEN_BACK, [warning])
+        outcome = _run_or_fall_back(build, kind, stage, judge)
         if judge is None:
             return outcome
         warnings = [*outcome.warnings, *judge.warnings]
@@ -116,6 +127,15 @@ def grade(
 
     outcome = _run_stage(build, Finding, stage)
     return replace(outcome, parts={**outcome.parts, **parts})
+
+
+def trace(build: Build, prompts: Sequence[Prompt]) -> Outcome[SessionDrift]:
+    """Follow each session's distance from its opening task. Without the model there is none."""
+
+    def stage(meaning: Meaning | None, _judge: Judge | None) -> Sequence[SessionDrift]:
+        return trace_sessions(prompts, build.view.settings.sessions, meaning) if meaning else []
+
+    return _run_or_fall_back(build, SessionDrift, stage, None)
 
 
 def give_verdicts(

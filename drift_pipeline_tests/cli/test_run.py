@@ -146,6 +146,7 @@ def test_the_demo_keeps_to_its_folder_and_is_the_same_from_a_warm_cache(cli, hom
     assert (report["method"], report["warnings"]) == ("semantic", [])
     assert len(report["correction_rates"]) == 4
     assert len({finding["grade"] for finding in report["findings"]}) == 3
+    assert len(report["sessions"]) > 10
     assert not home.archive.exists()
 
 
