@@ -150,10 +150,12 @@ class Planner:
         ]
         general = bool(scopes) and self._is_general(finding)
         files, homeless = self._find_files(finding, scopes, finding.kind, general)
-        cause = "no project folder" if self.settings.sources.discover else "--no-discover"
+        cause = "its prompts have no project folder"
+        if not self.settings.sources.discover:
+            cause = "with --no-discover, no project's files are read"
         if homeless and not files and not replaced:
             raise DriftError(
-                f"There is no file to write {finding.id} to: its prompts come with {cause}, and "
+                f"There is no file to write {finding.id} to: {cause}, and "
                 "the run named no --rules file or rulings index. Name one with --to FILE."
             )
         return files, [
