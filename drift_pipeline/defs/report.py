@@ -12,6 +12,7 @@ from drift_pipeline.defs.results import Result, materialize, quarterly_asset
 from drift_pipeline.pipeline.build import Outcome
 from drift_pipeline.pipeline.partitions import Lineage, stamp_of
 from drift_pipeline.pipeline.publishing import Snapshot, publish
+from drift_pipeline.quarters import Quarter
 from drift_pipeline.records.decisions import Verdict
 from drift_pipeline.records.findings import Finding
 from drift_pipeline.records.mining import Candidate, Cluster, Marked
@@ -33,16 +34,17 @@ _INPUTS: dict[str, tuple[str, type[Any]]] = {
 }
 
 
-def _describe(report: Report, outcome: Outcome[Lineage]) -> dict[str, Any]:
-    prompts, corrections = report.counts.prompts, len(report.corrections)
+def _describe(report: Report, outcome: Outcome[Lineage], quarter: Quarter) -> dict[str, Any]:
+    # The quarter's own rate even in a report on the whole history, so that the plot compares.
+    rates = {rate.period: rate.per_100 for rate in report.correction_rates}
     return {
         "period": report.period.label,
         "path": dg.MetadataValue.path(outcome.files[0]),
         "findings": len(report.entries),
         "confident": len(report.confident),
         **count_grades([entry.finding.grade for entry in report.entries]),
-        "prompts": prompts,
-        "corrections_per_100_prompts": round(100 * corrections / max(prompts, 1), 1),
+        "prompts": report.counts.prompts,
+        "corrections_per_100_prompts": round(rates.get(str(quarter), 0.0), 1),
         "warnings": len(report.warnings),
         "finding_ids": dg.MetadataValue.json([entry.finding.id for entry in report.entries]),
     }
@@ -58,6 +60,7 @@ def drift_report(
     warnings = [warning for stamp in stamps for warning in stamp.warnings]
     outcome, report = publish(build, Snapshot(**rows, warnings=warnings))
     upstream = {f"{stamp.asset}/{context.partition_key}": stamp.version for stamp in stamps}
-    metadata = _describe(report, outcome) | {"upstream": dg.MetadataValue.json(upstream)}
+    metadata = _describe(report, outcome, build.scope.quarter)
+    metadata["upstream"] = dg.MetadataValue.json(upstream)
     were_read = checks.sources_were_read(outcome.warnings)
     return materialize(context, build, outcome, list(frames.values()), metadata, [were_read])

@@ -52,6 +52,7 @@ def test_assets_carry_counts_and_versions_that_follow_their_content(inputs, home
     assert rows.items() >= {"turns": 4, "kimi": 0, "prompts": 4, "marker_prompts": 3}.items()
     report = {name: entry.value for name, entry in before["drift_report"].metadata.items()}
     assert (report["KNOWN+JUDGMENT-ONLY"], report["UNTRACKED"]) == (1, 0)
+    assert report["corrections_per_100_prompts"] == 100.0
     assert report["path"] == str(home.reports / f"ruling-drift-{LAST}.md")
     assert report["finding_ids"][0] in Path(report["path"]).read_text("utf-8")
     findings_version = before["findings"].tags["dagster/data_version"]
