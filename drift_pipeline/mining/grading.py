@@ -45,7 +45,7 @@ def _grade_scope(
     """Grade the repeats of one agent in one project. Rulings come best match first."""
     project, agent = repeats[0][0].project, repeats[0][0].agent
     untracked = ScopeGrade(project, agent, len(repeats), "UNTRACKED", "unwritten")
-    if loaded := [ruling for ruling in same if ruling.reaches(project, agent)]:
+    if loaded := [r.applied_to(project, agent) for r in same if r.reaches(project, agent)]:
         ruling = next((r for r in loaded if r.status == "enforced"), loaded[0])
         cause = _explain_known(repeats, ruling)
         dated = [repeat for repeat in repeats if not repeat[0].approximate]
@@ -98,8 +98,16 @@ def _grade(
 ) -> Finding:
     repeats = [(p, item.correction) for p, item in zip(said, cluster.evidence, strict=True)]
     scopes = _grade_scopes(repeats, matches, rulings)
+    if cluster.decision == "enforce":
+        # The permission is newer than every repeat: this decision lapses with the next one.
+        scopes = tuple(
+            replace(scope, cause="written-since") if scope.grade == "KNOWN+ENFORCED" else scope
+            for scope in scopes
+        )
     worst = scopes[0]
-    ruling = rulings[worst.ruling_id] if worst.ruling_id is not None else None
+    ruling = None
+    if worst.ruling_id is not None:
+        ruling = rulings[worst.ruling_id].applied_to(worst.project, worst.agent)
     effect = measure_effect(said, ruling, timeline) if ruling else None
     if effect and worst.cause == "contradicted":
         # These repeats oppose the ruling, so their rate says nothing of whether it is followed.

@@ -121,7 +121,7 @@ def grade(
         method = settings if meaning else settings.model_copy(update={"method": "markers"})
         matches = match_rulings(kept, prompts, rulings, method, build.meaning)
         if judge and meaning:
-            matches = judge_matches(judge, kept, rulings, matches, meaning)
+            matches = judge_matches(judge, kept, rulings, matches, meaning, prompts)
         matches = [*decided_matches(kept, decisions, rulings), *matches]
         return grade_clusters(kept, matches, prompts, rulings, build.scope.graded_until)
 

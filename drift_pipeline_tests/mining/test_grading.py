@@ -92,3 +92,21 @@ def test_only_settled_confident_findings_move_down_and_never_below_the_possible(
 def test_findings_survive_a_frame():
     findings = [grade(SAID, [MARCH]), grade(SAID)]
     assert from_frame(to_frame(findings, Finding), Finding) == findings
+
+
+@pytest.mark.parametrize(
+    ("project", "agent", "mechanism"),
+    [("shop", "claude_code", "deny pip"), ("shop", "codex", None), ("blog", "claude_code", None)],
+)
+def test_a_permission_enforces_only_for_its_own_agent_and_project(project, agent, mechanism):
+    ruling = replace(MARCH, guarded_agent="claude_code", project_guards=(("shop", "deny pip"),))
+    finding = grade([replace(prompt, project=project, agent=agent) for prompt in SAID], [ruling])
+    assert finding.grade == (ENFORCED if mechanism else JUDGMENT)
+    assert finding.ruling.mechanism == mechanism
+
+
+def test_repeats_from_before_an_accepted_permission_are_no_leak():
+    cluster = replace(gather(SAID), decision="enforce")
+    matches, rulings = [Match("f-1", "R1", "same", 0.9)], [replace(MARCH, status="enforced")]
+    (finding,) = grade_clusters([cluster], matches, SAID, rulings, END_OF_2026)
+    assert finding.cause == "written-since"
