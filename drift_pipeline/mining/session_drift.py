@@ -1,17 +1,18 @@
 """Where each session left the task that it opened with."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from drift_pipeline.mining.clauses import normalise, split_clauses
 from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.session_cues import find_opening
+from drift_pipeline.mining.session_model import SessionModel, follow_sessions, load_session_model
+from drift_pipeline.mining.session_topics import Session
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.sessions import SessionDrift
 from drift_pipeline.settings.sessions import SessionSettings
-
-Session = Sequence[Prompt]
 
 
 def group_sessions(prompts: Sequence[Prompt]) -> list[Session]:
@@ -38,13 +39,20 @@ def find_first_run(off_task: Sequence[bool], run_length: int) -> int | None:
     return None
 
 
-def _measure_cosines(session: Session, meaning: Meaning) -> list[float]:
-    # The sum of a turn's clauses, because those are encoded already.
-    clauses = [[normalise(s.text) for s in split_clauses(p.text, p.assistant)] for p in session]
-    sums = np.array([meaning.encode(texts).sum(axis=0, dtype=float) for texts in clauses])
-    vectors = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
-    opening = next((place for place, texts in enumerate(clauses) if texts), len(session) - 1)
-    return [1.0] * (opening + 1) + [float(c) for c in vectors[opening + 1 :] @ vectors[opening]]
+def _measure_cosines(sessions: Sequence[Session], meaning: Meaning) -> Iterator[list[float]]:
+    # A turn is the sum of its clauses, because the run has encoded those already.
+    clauses = [
+        [[normalise(span.text) for span in split_clauses(p.text, p.assistant)] for p in session]
+        for session in sessions
+    ]
+    meaning.encode([text for turns in clauses for texts in turns for text in texts])
+    for session, turns in zip(sessions, clauses, strict=True):
+        sums = np.array([meaning.place(meaning.encode(texts)).sum(axis=0) for texts in turns])
+        vectors = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
+        # An opening that is all pasted has no vector, so the first typed turn stands for it.
+        typed = (place for place in range(find_opening(session), len(turns)) if turns[place])
+        opening = next(typed, len(turns) - 1)
+        yield [1.0] * (opening + 1) + (vectors[opening + 1 :] @ vectors[opening]).tolist()
 
 
 def _record(session: Session, similarities: Sequence[float], turn: int | None) -> SessionDrift:
@@ -61,12 +69,18 @@ def _record(session: Session, similarities: Sequence[float], turn: int | None) -
 
 
 def trace_sessions(
-    prompts: Sequence[Prompt], settings: SessionSettings, meaning: Meaning
+    prompts: Sequence[Prompt],
+    settings: SessionSettings,
+    meaning: Meaning,
+    model: SessionModel | None = None,
 ) -> list[SessionDrift]:
     """Compare each turn with its session's opening task. The latest session comes first."""
+    sessions = group_sessions(prompts)
+    if settings.method == "learned":
+        followed = follow_sessions(sessions, model or load_session_model(), settings.run_length)
+        return [_record(session, *followed[session[0].session]) for session in sessions]
     traced = []
-    for session in group_sessions(prompts):
-        cosines = _measure_cosines(session, meaning)
+    for session, cosines in zip(sessions, _measure_cosines(sessions, meaning), strict=True):
         off_task = [cosine < settings.threshold for cosine in cosines]
         traced.append(_record(session, cosines, find_first_run(off_task, settings.run_length)))
     return traced
