@@ -6,6 +6,7 @@ from drift_pipeline.defs import history, mining, report
 from drift_pipeline.defs.jobs import QUARTER_JOB, define_schedules
 from drift_pipeline.defs.resources import define_build, parquet_io_manager
 from drift_pipeline.home import Home, find_home
+from drift_pipeline.pipeline.queues import find_broker
 
 
 def build_definitions(
@@ -23,4 +24,9 @@ def build_definitions(
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build_definitions(find_home())
+    home = find_home()
+    if find_broker() is None:
+        return build_definitions(home)
+    from drift_pipeline.defs.team import define_executor
+
+    return build_definitions(home, executor=define_executor(home))

@@ -10,6 +10,7 @@ from drift_pipeline.demo import write_demo
 from drift_pipeline.errors import DriftError
 from drift_pipeline.files import write_atomically
 from drift_pipeline.home import Home
+from drift_pipeline.pipeline.queues import BROKER_VARIABLE
 from drift_pipeline.pipeline.view import holding
 from drift_pipeline.settings import save_flags
 
@@ -43,7 +44,7 @@ def prepare_demo(own: Home, now: datetime) -> Home:
     is_demo = (own.root / _MARKER).exists()
     home = own if is_demo else Home(own.create().root / "demo")
     marker = home.root / _MARKER
-    for name in ("RULINGS_DIR", "DAGSTER_HOME"):
+    for name in ("RULINGS_DIR", "DAGSTER_HOME", BROKER_VARIABLE):
         os.environ.pop(name, None)
     with holding(own, "demo"):
         try:

@@ -54,6 +54,8 @@ def _run_or_fall_back(
 
 def _run_stage(build: Build, kind: type[Record], stage: Stage[Record]) -> Outcome[Record]:
     settings = build.view.settings
+    if settings.judge.backend == "none":  # Such a stage may be on a host that has no archive.
+        return _run_or_fall_back(build, kind, stage, None)
     with open_archive(build.view.home) as archive:
         answers = digest_answers(archive)
         judge = open_judge(
