@@ -37,7 +37,14 @@ _WRITTEN_STRETCH = 60
 _WRITTEN_SHARE = 0.4
 # Only a return within a few turns can decide whether a session has drifted.
 _RETURN_TURNS = 4
+# Each session is also trained on as if it were a whole history, which a new user's may be.
+_ALONE_WEIGHT = 0.15
 _RESAMPLES = 2000
+
+
+def _isolate(prompt: Prompt) -> Prompt:
+    return replace(prompt, project=prompt.session)
+
 
 # How a project's prompts are changed before they are traced, and by which method.
 CONDITIONS: dict[str, tuple[SessionSettings, Callable[[Prompt], Prompt]]] = {
@@ -47,7 +54,7 @@ CONDITIONS: dict[str, tuple[SessionSettings, Callable[[Prompt], Prompt]]] = {
         LEARNED,
         lambda p: replace(p, assistant="", approximate=True),
     ),
-    "learned, each session alone": (LEARNED, lambda p: replace(p, project=p.session)),
+    "learned, each session alone": (LEARNED, _isolate),
     "cosine": (COSINE, lambda p: p),
 }
 
@@ -95,23 +102,28 @@ def find_common_terms(projects: Sequence[Project]) -> dict[str, float]:
     return {term: round(common[term], 2) for term in sorted(common)}
 
 
-def _tabulate(project: Project, common: Mapping[str, float]) -> Iterator[tuple[Table, Table]]:
+def _tabulate(
+    project: Project, prompts: Sequence[Prompt], common: Mapping[str, float], weight: float
+) -> Iterator[tuple[Table, Table]]:
     """Yield, for each block, the turns that could leave the task and those that could return."""
-    for turns in cut_blocks(group_sessions(project.prompts)):
+    for turns in cut_blocks(group_sessions(prompts)):
         features = describe_turns(turns, common)
         later = turns.rows > turns.openings
         off = np.array([project.labels[p.id]["off_task"] for p in turns.prompts], bool) & later
         away = np.roll(turns.rows - np.maximum.accumulate(turns.rows * ~off), 1)
-        on_task, just_left = later & (away == 0), later & (away > 0) & (away <= _RETURN_TURNS)
+        stayed, left = later & (away == 0), later & (away > 0) & (away <= _RETURN_TURNS)
         yield (
-            Table({name: column[on_task] for name, column in features.items()}, off[on_task]),
-            Table({name: column[just_left] for name, column in features.items()}, ~off[just_left]),
+            Table({name: column[stayed] for name, column in features.items()}, off[stayed], weight),
+            Table({name: column[left] for name, column in features.items()}, ~off[left], weight),
         )
 
 
 def train(projects: Sequence[Project]) -> SessionModel:
     common = find_common_terms(projects)
-    tables = [pair for project in projects for pair in _tabulate(project, common)]
+    tables: list[tuple[Table, Table]] = []
+    for project in projects:
+        tables += _tabulate(project, project.prompts, common, 1)
+        tables += _tabulate(project, list(map(_isolate, project.prompts)), common, _ALONE_WEIGHT)
     leaving, returning = zip(*tables, strict=True)
     return SessionModel(fit_logistic(leaving, 0.01), fit_logistic(returning, 0.02), common)
 

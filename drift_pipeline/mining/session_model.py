@@ -16,7 +16,7 @@ from drift_pipeline.mining.weights import Features, Floats, Logistic
 MODEL_FILE = MODEL_FOLDER / "sessions.json"
 # A turning point is given when the chance that it is right, to within TOLERANCE turns, reaches
 # this. At this level fewer sessions are said to have drifted than truly have.
-_LIKELY = 0.3
+_LIKELY = 0.28
 TOLERANCE = 2
 # Topics are found in blocks of about this many turns, the size of the projects trained on.
 # That keeps the cost linear, and old sessions' results steady as the history grows.
@@ -85,7 +85,7 @@ def weigh_turning_points(leaving: Floats, returning: Floats, run_length: int) ->
 def choose_turning_point(chances: Floats) -> int | None:
     """Pick the turn with the best chance of being right or nearly so, if that chance is fair."""
     near = np.convolve(chances, np.ones(2 * TOLERANCE + 1))[TOLERANCE:-TOLERANCE] * (chances > 0)
-    turn = int(np.argmax(near + chances))
+    turn = int(np.argmax(near + chances / 2))
     return turn if near[turn] >= _LIKELY else None
 
 

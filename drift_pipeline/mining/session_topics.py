@@ -26,6 +26,7 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _UNSPACED = re.compile(f"[{_CJK}]+")
 _MOST_CHARACTERS = 2000
 _TOPICS = 64
+_SHORT_HISTORY = 100
 # A word's rarity is counted in stretches of this many turns, so that repeats within a task
 # do not make it common.
 STRETCH = 12
@@ -221,5 +222,7 @@ def describe_topics(turns: Turns, common: Mapping[str, float]) -> Features:
         **_compare_words(turns, "reply", replies, exchanges, 1),
         **_compare_words(turns, "run", exchanges, exchanges, 4),
         "content": content,
+        # With few turns, topics are little more than shared words, and look closer than they are.
+        "short_history": np.full(len(content), np.log(max(_SHORT_HISTORY / len(content), 1))),
         "earlier_content": np.log(turns.add_up(content).earlier() + 0.1),
     }
