@@ -157,7 +157,7 @@ def format_figures(name: str, counts: Sequence[tuple[bool, bool, bool]]) -> str:
 
 
 def cross_validate(projects: Mapping[str, Project], meaning: Meaning) -> Iterator[str]:
-    counts = defaultdict(list)
+    counts: dict[str, list[tuple[bool, bool, bool]]] = defaultdict(list)
     for number, fold in enumerate(FOLDS):
         model = train([project for name, project in projects.items() if name not in fold])
         for condition, (settings, change) in CONDITIONS.items():
