@@ -1,0 +1,1 @@
+"""A seeded, invented Claude Code folder of a heavy user, for the speed benchmark."""
