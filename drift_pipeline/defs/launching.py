@@ -13,6 +13,7 @@ from dagster._core.instance.ref import InstanceRef
 from sqlalchemy.exc import DBAPIError
 
 from drift_pipeline.defs.jobs import QUARTER_JOB
+from drift_pipeline.defs.pairs import FEATURE_JOB
 from drift_pipeline.defs.partitioning import PARTITION_TAG
 from drift_pipeline.defs.resources import VIEW_TAG
 from drift_pipeline.defs.sqlite_tuning import syncing_less
@@ -125,3 +126,13 @@ def launch_quarter(
         )
     if not result.success:  # A failure has raised by now, so it was cancelled.
         raise DriftError("The run was stopped before its report was written. Run it again.")
+
+
+def launch_features(definitions: dg.Definitions, view: View, scope: Scope) -> None:
+    """Materialize the assets of the view's features."""
+    tags = {VIEW_TAG: view.name, "drift/launcher": "command"}
+    with _quiet(), _unwrapping(), open_instance(view.home) as instance:
+        job = definitions.resolve_job_def(FEATURE_JOB.name)
+        result = job.execute_in_process(_configure(view, scope), instance, tags=tags)
+    if not result.success:
+        raise DriftError("The run was stopped before its prompts were written. Run it again.")

@@ -16,6 +16,7 @@ from drift_pipeline.quarters import Quarter
 from drift_pipeline.records.decisions import Verdict
 from drift_pipeline.records.findings import Finding
 from drift_pipeline.records.mining import Candidate, Cluster, Marked
+from drift_pipeline.records.pairs import Conflict, Interaction
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.records.sessions import SessionDrift
@@ -31,6 +32,8 @@ _INPUTS: dict[str, tuple[str, type[Any]]] = {
     "findings": ("findings", Finding),
     "verdicts": ("triage", Verdict),
     "sessions": ("session_drift", SessionDrift),
+    "conflicts": ("conflicts", Conflict),
+    "interactions": ("interactions", Interaction),
 }
 
 

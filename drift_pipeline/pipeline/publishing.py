@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from drift_pipeline.files import write_atomically
+from drift_pipeline.interactions.answers import add_verdicts
 from drift_pipeline.mining.dangers import find_dangers
 from drift_pipeline.mining.routines import find_routines
 from drift_pipeline.pipeline.build import Build, Outcome
@@ -15,6 +16,7 @@ from drift_pipeline.pipeline.period import Scope
 from drift_pipeline.records.decisions import Verdict
 from drift_pipeline.records.findings import Finding
 from drift_pipeline.records.mining import Candidate, Cluster, Marked
+from drift_pipeline.records.pairs import Conflict, Interaction
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.records.sessions import SessionDrift
@@ -44,6 +46,8 @@ class Snapshot:
     findings: Sequence[Finding]
     verdicts: Sequence[Verdict]
     sessions: Sequence[SessionDrift]
+    conflicts: Sequence[Conflict]
+    interactions: Sequence[Interaction]
     warnings: Sequence[str]
 
 
@@ -89,6 +93,7 @@ def publish(build: Build, snapshot: Snapshot) -> tuple[Outcome[Lineage], Report]
         routines=find_routines(snapshot.prompts, snapshot.candidates, snapshot.clusters),
         dangers=find_dangers(snapshot.prompts, snapshot.candidates),
         sessions=snapshot.sessions,
+        conflicts=add_verdicts(snapshot.conflicts, snapshot.interactions),
         accounts=accounts,
         decisions=decisions,
         warnings=dict.fromkeys([*problems, *snapshot.warnings]),

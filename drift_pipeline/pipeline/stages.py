@@ -52,7 +52,7 @@ def _run_or_fall_back(
         return Outcome(kind, stage(None, judge), FALLEN_BACK, [warning])
 
 
-def _run_stage(build: Build, kind: type[Record], stage: Stage[Record]) -> Outcome[Record]:
+def run_stage(build: Build, kind: type[Record], stage: Stage[Record]) -> Outcome[Record]:
     settings = build.view.settings
     if settings.judge.backend == "none":  # Such a stage may be on a host that has no archive.
         return _run_or_fall_back(build, kind, stage, None)
@@ -92,7 +92,7 @@ def read_candidates(
         found = find_candidates(prompts, marked, build.view.settings.mining, meaning)
         return judge_candidates(judge, prompts, found) if judge else found
 
-    return _run_stage(build, Candidate, stage)
+    return run_stage(build, Candidate, stage)
 
 
 def group_candidates(
@@ -106,7 +106,7 @@ def group_candidates(
         found = find_clusters(prompts, candidates, build.view.settings.mining, meaning)
         return judge_clusters(judge, prompts, candidates, found, meaning) if judge else found
 
-    return _run_stage(build, Cluster, stage)
+    return run_stage(build, Cluster, stage)
 
 
 def grade(
@@ -127,7 +127,7 @@ def grade(
         matches = [*decided_matches(kept, decisions, rulings), *matches]
         return grade_clusters(kept, matches, prompts, rulings, build.scope.graded_until)
 
-    outcome = _run_stage(build, Finding, stage)
+    outcome = run_stage(build, Finding, stage)
     return replace(outcome, parts={**outcome.parts, **parts})
 
 
@@ -146,4 +146,4 @@ def give_verdicts(
     def stage(meaning: Meaning | None, judge: Judge | None) -> Sequence[Verdict]:
         return triage_findings(findings, rulings, judge, build.view.settings.triage, meaning)
 
-    return _run_stage(build, Verdict, stage)
+    return run_stage(build, Verdict, stage)

@@ -1,0 +1,143 @@
+"""`drift pairs`, and the assets behind it."""
+
+import json
+
+import dagster as dg
+import pytest
+
+from drift_pipeline.definitions import build_definitions
+from drift_pipeline.settings import save_flags
+from drift_pipeline_tests.scenario import (  # noqa: F401
+    OPEN,
+    cli,
+    inputs,
+    list_built,
+    report_of,
+)
+from drift_pipeline_tests.servers import bolt_server, graph  # noqa: F401
+
+# ruff: noqa: F811
+
+RULES = "# Rules\n\n- Use tabs.\n- Use spaces.\n- Never use pip; use uv.\n- Install with pip.\n"
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def answer_questions(cli, folder, change):
+    """Fill in each open question's template, as a model would, and import the answers."""
+    cli("judge", "export", folder / "questions.jsonl")
+    answers = []
+    for question in read_lines(folder / "questions.jsonl"):
+        [template] = [s for s in question["prompt"].splitlines() if s.startswith('{"source_id')]
+        filled = json.loads(template)
+        answers.append({"id": question["id"], "answer": filled | change(filled)})
+    (folder / "answers.jsonl").write_text("\n".join(map(json.dumps, answers)), "utf-8")
+    return folder / "answers.jsonl"
+
+
+def test_the_report_and_the_command_rank_the_same_conflicts(cli, inputs, home):
+    inputs.rules.write_text(RULES, "utf-8")
+    reported = report_of(cli)["conflicts"]
+    assert [(pair["a"]["line"], pair["b"]["line"]) for pair in reported] == [(5, 6), (3, 4)]
+    assert list_built(home)[0] >= {"conflicts", "interaction_prompts", "interactions"}
+    [stored] = home.assets.glob(f"*/interaction_prompts/{OPEN.key}/interaction_prompts.jsonl")
+
+    printed = cli("pairs", "--json", "-")
+    listed = json.loads(printed.out)["conflicts"]
+    assert [pair.pop("corrections") for pair in listed] == [3, 0]
+    assert listed == reported
+    assert f"Touched by 3 corrections.\n  {inputs.rules}:5  Never use pip" in printed.err
+    assert read_lines(home.reports / "interaction_prompts.jsonl") == read_lines(stored)
+
+    inputs.rules.write_text("- Use tabs.\n- Sign releases.\n", "utf-8")
+    assert "2 rulings: 0 conflicts" in cli("pairs").out
+    assert "Prompts: 2 (0 with evidence, 2 without)" in cli("pairs", "--all").out
+
+
+def test_named_rules_stand_alone_and_cannot_act_on_the_terminal(cli, user_home):
+    (user_home / ".claude").mkdir()
+    (user_home / ".claude" / "CLAUDE.md").write_text("- Use yarn.\n", "utf-8")
+    (user_home / "a.md").write_text("- Use npm. \x07\u202e[bold]\n- Use pnpm.\n", "utf-8")
+    printed = cli("pairs", "--rules", "a.md", "--out", "out.jsonl").out
+    assert printed.startswith("2 rulings: 1 conflict, 0 duplicates.")
+    assert not {"\x07", "\u202e"} & set(printed)
+    rows = read_lines(user_home / "out.jsonl")
+    assert [list(row) for row in rows] == [
+        ["source_id", "target_id", "prompt", "evidence_count"]
+    ] * 2
+
+
+def test_a_judge_explains_a_conflict_in_the_report(cli, inputs, user_home):
+    inputs.rules.write_text("- Use tabs.\n- Use spaces.\n", "utf-8")
+    cli("pairs", "--judge", "files")
+    verdict = {"summary": "Files will flip between the two.", "risk_score": 0.9}
+    cli("judge", "import", answer_questions(cli, user_home, lambda _: verdict))
+    [conflict] = report_of(cli, "--judge", "files")["conflicts"]
+    assert conflict["reason"].endswith("risk at 0.9: Files will flip between the two.")
+    assert "judge" not in cli("pairs").out
+
+
+def test_the_best_evidenced_features_are_judged_and_ranked_by_risk(
+    cli, system_files, home, user_home
+):
+    files = system_files()
+    save_flags(home, {"pairs.judged": 4, "pairs.dimensions": {"routing": "what it reroutes"}})
+    command = ["pairs", "--features", files.features, "--interactions", files.interactions]
+    printed = cli(*command, "--judge", "files", "--out", "out.jsonl")
+    assert "Prompts: 6 (4 with evidence, 2 without)" in printed.out
+    assert len(read_lines(user_home / "out.jsonl")) == 6
+    assert list_built(home) == [{"feature_interaction_prompts", "feature_interactions"}]
+
+    risks = {"mail pay": 0.2, "pay mail": 0.4, "cart pay": 0.8, "pay cart": 7}
+    answers = answer_questions(
+        cli, user_home, lambda a: {"risk_score": risks[f"{a['source_id']} {a['target_id']}"]}
+    )
+    assert "risk_score" in cli("judge", "import", answers).err
+    found = json.loads(cli(*command, "--judge", "files", "--json", "-").out)
+    assert [row["risk_score"] for row in found["interactions"]] == [0.8, 0.4, 0.2]
+    assert found["interactions"][0]["routing"] == "what it reroutes"
+    assert "questions are open" in found["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("--interactions f.json", 2, "Give --features too"),
+        ("--features f.json --rules r.md", 2, "Give one of them"),
+        ("--features f.json --out f.json", 2, "named twice"),
+        ("--features gone.json", 1, "Cannot read"),
+        ("--rules gone.md", 1, "Cannot read the rules"),
+        ("--out . --rules f.json", 1, "Cannot write"),
+        ("--export neo4j", 2, "needs KG_URI"),
+    ],
+)
+def test_a_mistake_is_explained(cli, user_home, arguments, status, message):
+    (user_home / "f.json").write_text("[]", "utf-8")
+    assert message in cli("pairs", *arguments.split(), status=status).err
+    assert (user_home / "f.json").read_text("utf-8") == "[]"
+
+
+def test_the_graph_is_exported_only_when_asked(cli, inputs, graph, system_files, home):
+    files = system_files()
+    inputs.rules.write_text(RULES, "utf-8")
+    save_flags(home, {"pairs.features": files.features, "pairs.export": "neo4j"})
+
+    def count_nodes():
+        rows = graph.run("MATCH (n) RETURN labels(n)[0] AS label, count(*) AS nodes")
+        return {row["label"]: row["nodes"] for row in rows}
+
+    findings = len(report_of(cli, "--no-kg", "--save")["findings"])
+    assert count_nodes() == {}
+    definitions = build_definitions(home)
+    result = dg.materialize(
+        definitions.assets, resources=definitions.resources, selection="graph_export"
+    )
+    [event] = result.get_asset_materialization_events()
+    assert event.materialization.metadata["failed"].value == 0
+    exported = count_nodes()
+    assert exported == {"Feature": 3, "Ruling": 4, "Finding": findings, "InteractionPrompt": 10}
+
+    assert f"Loaded: 4 prompts among {8 + findings} nodes" in cli("pairs").out
+    assert count_nodes() == exported
