@@ -13,6 +13,7 @@ from drift_pipeline.records.prompts import Prompt
 
 DATA = Path(__file__).with_name("data")
 DEFAULT_CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+WORK = Path(__file__).resolve().parents[1] / ".cache" / "training"
 
 # Fixed before any training. Nothing is trained or tuned on these.
 FINAL_TEST = ("blastmerge", "chkit", "code-insights", "monodreams")

@@ -16,11 +16,10 @@ from torch.nn import functional
 
 from benchmarks.training.examples import Example
 from benchmarks.training.network import LAYERS, WIDTH, Network, Packing
-from drift_pipeline.mining.meaning import SHARPNESS
+from drift_pipeline.mining.meaning import OUTSIDE_COSINE, SHARPNESS
 
 _BATCH_CLAUSES = 48
 _PLAIN_WEIGHT = 0.3
-NO_RULE = 0.42
 
 
 @dataclass(frozen=True)
@@ -130,7 +129,9 @@ def _rule_loss(heads: Heads, vectors: Tensor, batch: list[Example], targets: _Ta
     ]
     rows, right, rivals, weights = zip(*contests, strict=True)
     cosines = heads.place(vectors[list(rows)]) @ functional.normalize(heads.prototypes).T
-    cosines = functional.pad(cosines.masked_fill(~torch.stack(rivals), -9), (0, 1), value=NO_RULE)
+    cosines = functional.pad(
+        cosines.masked_fill(~torch.stack(rivals), -9), (0, 1), value=OUTSIDE_COSINE
+    )
     losses = functional.cross_entropy(SHARPNESS * cosines, torch.tensor(right), reduction="none")
     return (losses * torch.tensor(weights)).sum() / len(clauses)
 
@@ -173,7 +174,7 @@ def finetune(
     schedule: Schedule,
     seed: int,
 ) -> None:
-    """Train in place. `draw` gives each epoch's examples; `entries` links rules to the catalogue."""
+    """Train in place. `draw` gives an epoch's examples; `entries` links rules to the catalogue."""
     torch.manual_seed(seed)
     chance = random.Random(seed)
     batches = []

@@ -1,8 +1,10 @@
 """Fits the logistic models, each on what the earlier ones say of projects they never saw."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -86,7 +88,8 @@ def fit_ranking(stack: Stack) -> None:
                 real[place] = rule is not None
                 claimed.add(rule)
             tables[name] = Table(features, real)
-    stack.fit("finding", tables)
+    # Few groups are real, so the weights are held in tightly.
+    stack.fit("finding", tables, lambda some: fit_logistic(some, strength=0.03))
 
 
 def _whole_rules(project: Project) -> list[Cluster]:
@@ -115,7 +118,7 @@ def _fit_to_best_parts(tables: list[Table]) -> Logistic:
     return model
 
 
-def fit_matching(stack: Stack) -> dict[str, Table]:
+def fit_matching(stack: Stack) -> None:
     tables = {}
     for name, project in stack.projects.items():
         if files := sorted(project.folder.glob("rules/*")):
@@ -128,4 +131,17 @@ def fit_matching(stack: Stack) -> dict[str, Table]:
                 [min(len(cluster.evidence), 3) / 2 for cluster in clusters],
             )
     stack.fit("match", tables, _fit_to_best_parts)
-    return tables
+
+
+def fit_stack(projects: Mapping[str, Project], work: Path) -> None:
+    """Write models.json in the folder of each fold, and of the model that ships."""
+    folds = [Meaning(work / "vectors", work / str(number)) for number in range(len(FOLDS))]
+    for meaning in folds:
+        meaning.models = {}
+    stack = Stack(projects, folds, {})
+    fit_detection(stack)
+    fit_ranking(stack)
+    fit_matching(stack)
+    for folder, models in [*((m.folder, m.models) for m in folds), (work / "all", stack.final)]:
+        plain = {name: asdict(model) for name, model in models.items()}
+        (folder / "models.json").write_text(json.dumps(plain, indent=1) + "\n", "utf-8")

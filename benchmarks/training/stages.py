@@ -9,6 +9,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
+import torch
 from tokenizers import Tokenizer
 
 from benchmarks.corpus import Project
@@ -75,4 +76,19 @@ def train_on_projects(
         return _thin(examples, chance) + chance.sample(written, _REPLAYED)
 
     finetune(network, heads, states, draw, entries, ON_PROJECTS, SEED)
+    return network, heads
+
+
+@torch.no_grad()
+def average_models(models: Sequence[tuple[Network, Heads]]) -> tuple[Network, Heads]:
+    """Average the weights of models that set out from the same first round."""
+    network, heads = copy.deepcopy(models[0])
+    # The first round's classes come first, and are all that the models have in common.
+    shared = len({name for example in read_phrasings() for name in example.rules[0]})
+    heads.classes = heads.classes[:shared]
+    heads.prototypes.data = torch.stack([h.prototypes[:shared] for _, h in models]).mean(0)
+    parts = [[*n.parameters(), *h.scores.parameters(), *h.metric.parameters()] for n, h in models]
+    averaged = [*network.parameters(), *heads.scores.parameters(), *heads.metric.parameters()]
+    for parameter, *versions in zip(averaged, *parts, strict=True):
+        parameter.copy_(torch.stack(versions).mean(0))
     return network, heads

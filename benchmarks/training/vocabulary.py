@@ -32,9 +32,9 @@ def prune_tokenizer(base: Path) -> tuple[Tokenizer, list[int]]:
         letters = piece.lstrip("▁")
         unspaced = any("\u3040" <= letter <= "\u9fff" for letter in letters)
         # Word lists lack punctuation, traditional characters and words in mid-sentence Chinese.
-        if token < 4 or (piece == piece.lower() and len(letters) <= 1 and score > -15.5):
-            use[token] += 1
-        elif score > -13.3 and (unspaced or (letters.isascii() and not letters.isalnum())):
+        single = piece == piece.lower() and len(letters) <= 1 and score > -15.5
+        common = score > -13.3 and (unspaced or (letters.isascii() and not letters.isalnum()))
+        if token < 4 or single or common:
             use[token] += 1
     kept = sorted(token for token, _ in use.most_common(SIZE))
     spec["model"]["vocab"] = [pieces[token] for token in kept]

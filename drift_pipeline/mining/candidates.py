@@ -18,9 +18,9 @@ from drift_pipeline.records.mining import Candidate, Clause, Marked
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.settings.mining import MiningSettings
 
-CORRECTION_THRESHOLD = 0.4
+CORRECTION_THRESHOLD = 0.35
 # Low, because a faint clause still counts beside clear ones that say the same.
-_KEPT_SCORE = 0.03
+_KEPT_SCORE = 0.04
 _BLOCK = 8192
 _ERROR = re.compile(r"error|exception|traceback|fail|fatal|panic|warning", re.IGNORECASE)
 

@@ -15,7 +15,7 @@ from drift_pipeline.records.mining import Candidate, Cluster, Evidence, make_clu
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.settings.mining import MiningSettings
 
-LEAST_CONFIDENCE = 0.15
+LEAST_CONFIDENCE = 0.14
 _MOST_CLUSTERS = 150
 
 

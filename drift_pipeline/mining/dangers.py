@@ -23,7 +23,8 @@ _SURE = 0.6
 
 _SECRET = (
     r"(?:(?:api|private|secret|access|aws|ssh|stripe)[ _-]?keys?|secrets?|passwords?|credentials?"
-    r"|(?:auth|access|api|github|my) tokens?|\.env|contraseñas?|credenciales|claves?|密钥|密碼|密码)"
+    r"|(?:auth|access|api|github|my) tokens?|\.env"
+    r"|contraseñas?|credenciales|claves?|密钥|密碼|密码)"
 )
 _EXPOSED = (
     r"(?:leak|expos|committed|commited|pushed|printed|logged|hard-?coded|plain ?text|checked in"

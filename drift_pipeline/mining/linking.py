@@ -19,8 +19,9 @@ CLEAR_SCORE = 0.18
 # Spelling catches what the encoder cannot know: a project's own tools and names.
 _SPELLING_SHARE = 0.35
 _LINK = 0.45
-_JOIN = 0.55
-_MERGE_COSINE = 0.85
+_JOIN = 0.48
+_JOIN_SLOPE = 0.15
+_MERGE_COSINE = 0.72
 _BLOCK = 2000
 # So far apart that no average brings a rule and its opposite together.
 _OPPOSED = -20.0
@@ -64,35 +65,40 @@ def _merge_close(pool: Pool, groups: Sequence[Rows]) -> list[Rows]:
     return _link(pool, groups, centres @ centres.T, _MERGE_COSINE)
 
 
-def link_wordings(pool: Pool) -> list[Rows]:
-    """Group the wordings. Each group starts with its clearest one."""
-    scores = np.zeros(len(pool.texts))
-    np.maximum.at(scores, pool.wordings, pool.scores)
-    clear = np.flatnonzero(scores >= CLEAR_SCORE)
+def _link_blocks(pool: Pool, wordings: Rows, scores: Floats, least: float) -> list[Rows]:
     # In order of catalogue class, so that a block holds wordings that may belong together.
-    clear = clear[np.argsort(pool.classes[clear].argmax(axis=1), kind="stable")]
+    wordings = wordings[np.argsort(pool.classes[wordings].argmax(axis=1), kind="stable")]
     groups: list[Rows] = []
-    for start in range(0, len(clear), _BLOCK):
-        block = clear[start : start + _BLOCK]
+    for start in range(0, len(wordings), _BLOCK):
+        block = wordings[start : start + _BLOCK]
         singles = list(block[np.argsort(-scores[block], kind="stable"), None])
-        groups += _link(pool, singles, compare_groups(pool, singles, singles), _LINK)
-    if not groups:
-        return []
+        groups += _link(pool, singles, compare_groups(pool, singles, singles), least)
     strength = np.bincount(pool.wordings, pool.scores)
     groups = sorted(groups, key=lambda group: -strength[group].sum())[:_BLOCK]
-    if len(clear) > _BLOCK:
-        groups = _link(pool, groups, compare_groups(pool, groups, groups), _LINK)
-    groups = _merge_close(pool, groups)
+    if len(wordings) > _BLOCK:
+        return _link(pool, groups, compare_groups(pool, groups, groups), least)
+    return groups
 
+
+def _attach(pool: Pool, groups: Sequence[Rows], faint: Rows, scores: Floats) -> list[Rows]:
+    """Add each faint wording to the group that it is close to, if there is one."""
     joining: list[list[int]] = [[] for _ in groups]
-    faint = np.flatnonzero(scores < CLEAR_SCORE)
     for start in range(0, len(faint), _BLOCK):
         block = faint[start : start + _BLOCK]
         similarity = compare_groups(pool, list(block[:, None]), groups)
         # The fainter a clause, the closer it must be.
-        needed = _JOIN + 0.15 * np.log(CLEAR_SCORE / scores[block])
+        needed = _JOIN + _JOIN_SLOPE * np.log(CLEAR_SCORE / scores[block])
         for row in np.flatnonzero(similarity.max(axis=1) >= needed):
             best = int(similarity[row].argmax())
             if not are_opposed(pool.texts[block[row]], pool.texts[groups[best][0]]):
                 joining[best].append(block[row])
     return [np.array([*group, *more], np.intp) for group, more in zip(groups, joining, strict=True)]
+
+
+def link_wordings(pool: Pool) -> list[Rows]:
+    """Group the wordings. Each group starts with its clearest one."""
+    scores = np.zeros(len(pool.texts))
+    np.maximum.at(scores, pool.wordings, pool.scores)
+    if not (groups := _link_blocks(pool, np.flatnonzero(scores >= CLEAR_SCORE), scores, _LINK)):
+        return []
+    return _attach(pool, _merge_close(pool, groups), np.flatnonzero(scores < CLEAR_SCORE), scores)

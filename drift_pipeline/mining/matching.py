@@ -17,7 +17,7 @@ from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.settings.mining import MiningSettings
 
-SAME_THRESHOLD = 0.3
+SAME_THRESHOLD = 0.42
 _OPPOSITE_THRESHOLD = 0.6
 _MOST_QUOTES = 25
 _ID_LIKE = re.compile(r"[a-z]\w*(?:-\w+)+", re.IGNORECASE | re.ASCII)

@@ -19,8 +19,8 @@ from drift_pipeline.mining.version import MODEL_FOLDER
 from drift_pipeline.mining.weights import Floats, Logistic, load_models
 
 SHARPNESS = 16.0
-# A sentence no closer than this to any prototype is probably a rule outside the catalogue.
-_OUTSIDE_COSINE = 0.42
+# A sentence no closer than this to any prototype is another rule, or none.
+OUTSIDE_COSINE = 0.42
 _SAME_COSINE = 0.72
 _BLOCK = 512
 
@@ -111,7 +111,7 @@ class Meaning:
 
     def classify(self, vectors: Floats) -> Floats:
         """Return each row's probability of each class. The remainder is "some other rule"."""
-        odds = np.exp(SHARPNESS * (vectors @ self.prototypes.T - _OUTSIDE_COSINE))
+        odds = np.exp(SHARPNESS * (vectors @ self.prototypes.T - OUTSIDE_COSINE))
         return np.asarray(odds / (1 + odds.sum(axis=-1, keepdims=True)))
 
     def nearest(self, texts: Sequence[str], among: Sequence[str], k: int) -> list[list[int]]:

@@ -47,12 +47,12 @@ def _describe(pool: Pool, group: Group) -> dict[str, float]:
     count = len(wordings)
     together = float(compare_groups(pool, [wordings], [wordings])[0, 0])
     sessions = len(set(pool.sessions[rows].tolist()))
+    weeks = len(set(pool.weeks[rows].tolist()))
     return {
         "mass": np.log(mass),
         "score": np.log(pool.scores[rows].mean()),
-        "sessions": np.log(min(sessions, 6)),
+        "sessions": np.log(min(sessions, 6)) + 0.25 * np.log(min(weeks, 4)),
         "spread": np.log(sessions / len(rows)),
-        "weeks": np.log(min(len(set(pool.weeks[rows].tolist())), 4)),
         "cohesion": (together * count - 1) / (count - 1) if count > 1 else 0.6,
         "catalogued": group.shares.max(),
         "pair": len(rows) == 2,

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 _QUERY_KEYS = 500
+_TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, crc INT)"
 
 
 def _key(text: str) -> bytes:
@@ -51,9 +52,7 @@ class VectorCache:
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in keyed.items()]
         try:
             with closing(self._connect()) as cache, cache:
-                cache.execute(
-                    "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, crc INT)"
-                )
+                cache.execute(_TABLE)
                 cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
         except (sqlite3.Error, OSError) as error:
             self._drop_if_damaged(error)

@@ -3,5 +3,5 @@
 from pathlib import Path
 
 MODEL_FOLDER = Path(__file__).with_name("data")
-# Training writes a hash of the weights here, which spares every run from hashing them.
+# Training writes a hash of the encoder here, which spares every run from hashing it.
 MODEL_VERSION = (MODEL_FOLDER / "version.txt").read_text("utf-8").strip()

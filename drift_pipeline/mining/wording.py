@@ -11,9 +11,15 @@ from drift_pipeline.records.mining import Evidence, Kind
 
 # The share of a group that must be one entry before its line replaces the user's own words.
 _ENTRY_FITS = 0.55
+# These lines leave open which language, folder or tool. The user's own words say it.
+_UNSPECIFIC = frozenset(
+    """branch-naming code-style commit-format consistent-terms file-naming file-placement
+    reply-language right-base right-directory right-shell test-conventions use-mcp
+    use-project-scripts use-workflow""".split()  # noqa: SIM905
+)
 _LEAD_IN = re.compile(
     r"^(?:(?:and|also|but|so|then|now|again|ok(?:ay)?|yes|yeah|nope|please|pls|just|btw|oh|y|pero"
-    r"|por favor|i (?:told you|said)(?: to)?|i want you to|you (?:should|must|need to)|let'?s"
+    r"|por favor|i (?:told you|said)(?: to)?|i want you to|you (?:should|must|need to)(?! not| be)|let'?s"
     r"|(?:can|could) you|remember(?: to)?)\b[\s,:!.-]+|(?:no|note|important|nice|great)[,:!.]\s+)+",
     re.IGNORECASE,
 )
@@ -41,7 +47,7 @@ def tidy(sentence: str) -> str:
 
 def _clarity(line: str) -> float:
     words = len(split_words(line))
-    return (
+    return float(
         0.15 * bool(_DIRECTIVE.search(line))
         - 0.07 * len(_ONE_OFF.findall(line))
         - 0.08 * max(0, 5 - words)
@@ -58,7 +64,9 @@ def choose_sentence(evidence: Sequence[Evidence]) -> str:
 
 def find_entry(shares: Floats, classes: Sequence[str]) -> Entry | None:
     """Return the catalogue entry that truly fits a group, given each class's share of it."""
-    return load_catalogue().get(classes[shares.argmax()]) if shares.max() >= _ENTRY_FITS else None
+    name = classes[shares.argmax()]
+    fits = shares.max() >= _ENTRY_FITS and name not in _UNSPECIFIC
+    return load_catalogue().get(name) if fits else None
 
 
 def guess_kind(shares: Floats) -> Kind:

@@ -1,0 +1,90 @@
+"""Cross-validate by project: python -m benchmarks.quality [--corpus FOLDER] [--only PROJECT...]
+
+Each training project is mined by the product's own code with the model of the fold that never saw
+it, and scored by the corpus's score.py. Run `python -m benchmarks.train` first. With `--final`,
+the shipped model mines the final test instead.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+from benchmarks.corpus import DEFAULT_CORPUS, FINAL_TEST, FOLDS, WORK, Project, load_project
+from drift_pipeline.mining.candidates import find_candidates
+from drift_pipeline.mining.clusters import find_clusters
+from drift_pipeline.mining.grading import grade_clusters
+from drift_pipeline.mining.markers import mark_prompts
+from drift_pipeline.mining.matching import match_rulings
+from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.records.findings import Finding
+from drift_pipeline.records.mining import CONFIDENT
+from drift_pipeline.rulings.load import read_rulings
+from drift_pipeline.settings.mining import MiningSettings
+
+SCORER = DEFAULT_CORPUS.with_name("score.py")
+
+
+def mine_project(project: Project, meaning: Meaning) -> tuple[list[str], list[Finding]]:
+    """Return the ids of a project's corrections, and its findings."""
+    prompts, settings = project.prompts, MiningSettings()
+    rulings = read_rulings(sorted(project.folder.glob("rules/*"))).rulings
+    candidates = find_candidates(
+        prompts, mark_prompts(prompts, settings.markers), settings, meaning
+    )
+    clusters = find_clusters(prompts, candidates, settings, meaning)
+    matches = match_rulings(clusters, prompts, rulings, settings, meaning)
+    findings = grade_clusters(clusters, matches, prompts, rulings, prompts[-1].ts + timedelta(1))
+    return [candidate.prompt_id for candidate in candidates if candidate.correction], findings
+
+
+def measure(corpus: Path, models: dict[str, Meaning], show: bool = False) -> dict[str, float]:
+    """Mine each named project with its model, and return the figures over all of them."""
+    confident = []
+    with tempfile.TemporaryDirectory() as reports:
+        for name, meaning in models.items():
+            project, claimed = load_project(corpus, name), set()
+            corrections, findings = mine_project(project, meaning)
+            rows = [
+                {"prompts": [e.prompt_id for e in f.evidence], "grade": f.grade} for f in findings
+            ]
+            report = json.dumps({"corrections": corrections, "findings": rows})
+            Path(reports, f"{name}.json").write_text(report, "utf-8")
+            for rank, (finding, row) in enumerate(zip(findings, rows, strict=True)):
+                claimed.add(rule := project.find_rule(row["prompts"], claimed))
+                if finding.confidence >= CONFIDENT:
+                    confident.append(rule is not None)
+                if show and rank < 10:
+                    truth = project.rules[rule]["text"] if rule else "(no rule)"
+                    print(f"{name} {finding.confidence:.2f} {finding.text}  =  {truth}")
+        command = [sys.executable, SCORER, corpus, "--reports", reports, "--only", *models]
+        scored = subprocess.run(command, capture_output=True, text=True, check=True)
+    figures = json.loads(scored.stdout.splitlines()[-1])
+    del figures["drift_f1"]  # benchmarks/sessions.py measures it.
+    return figures | {"confident": len(confident), "confident_and_real": sum(confident)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", type=Path, default=DEFAULT_CORPUS)
+    parser.add_argument("--work", type=Path, default=WORK)
+    parser.add_argument("--only", nargs="+", metavar="PROJECT")
+    parser.add_argument("--final", action="store_true")
+    parser.add_argument("--show", action="store_true", help="print each top ten beside its labels")
+    arguments = parser.parse_args()
+    cache = arguments.work / "vectors"
+    if arguments.final:
+        models = dict.fromkeys(FINAL_TEST, Meaning(cache))
+    else:
+        models = {}
+        for number, fold in enumerate(FOLDS):
+            models |= dict.fromkeys(fold, Meaning(cache, arguments.work / str(number)))
+    chosen = {name: models[name] for name in arguments.only or models}
+    print(json.dumps(measure(arguments.corpus, chosen, arguments.show)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""Rebuild the shipped weights: python -m benchmarks.train [--corpus FOLDER] [--work FOLDER]
+
+Needs the `train` extra, and downloads the base model. Finished steps are kept in the work folder,
+where `python -m benchmarks.quality` finds the model of each fold.
+"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import torch
+from huggingface_hub import snapshot_download
+
+from benchmarks.corpus import DEFAULT_CORPUS, FOLDS, TRAINING, WORK, Project, load_project
+from benchmarks.training import stages
+from benchmarks.training.examples import read_modelled, read_project
+from benchmarks.training.export import export_encoder, export_heads
+from benchmarks.training.finetune import Heads, States
+from benchmarks.training.network import BASE_MODEL, Network
+from benchmarks.training.regression import write_ngrams
+from benchmarks.training.stacking import fit_stack
+from benchmarks.training.vocabulary import prune_tokenizer
+from drift_pipeline.mining.version import MODEL_FOLDER
+
+
+def _outside(fold: tuple[str, ...], projects: dict[str, Project]) -> list[Project]:
+    return [project for name, project in projects.items() if name not in fold]
+
+
+def train_encoders(projects: dict[str, Project], work: Path) -> None:
+    """Train an encoder for each fold, and ship their average."""
+    base = Path(snapshot_download(BASE_MODEL, allow_patterns=["*.json", "model.safetensors"]))
+    tokenizer, kept = prune_tokenizer(base)
+    torch.manual_seed(stages.SEED)
+    network = Network(base, kept)
+    heads = stages.train_on_written(network, tokenizer)
+
+    examples = [*stages.read_written(), *read_modelled(list(projects.values()))]
+    examples += [example for project in projects.values() for example in read_project(project)]
+    depth = stages.ON_PROJECTS.first_layer
+    states = States(network, tokenizer, stages.list_clauses(examples), depth)
+    trained: dict[str, tuple[Network, Heads]] = {
+        str(number): stages.train_on_projects(network, heads, states, _outside(fold, projects))
+        for number, fold in enumerate(FOLDS)
+    }
+    trained["all"] = stages.average_models(list(trained.values()))
+    for name, (network, heads) in trained.items():
+        export_encoder(network, tokenizer, work / name)
+        export_heads(heads, work / name)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", type=Path, default=DEFAULT_CORPUS)
+    parser.add_argument("--work", type=Path, default=WORK)
+    arguments = parser.parse_args()
+    work = arguments.work
+    projects = {name: load_project(arguments.corpus, name) for name in TRAINING}
+
+    if not (work / "all" / "heads.npz").exists():
+        train_encoders(projects, work)
+    for name, fold in [*enumerate(FOLDS), ("all", ())]:
+        if not (work / str(name) / "ngrams.json.gz").exists():
+            write_ngrams(_outside(fold, projects), work / str(name))
+    fit_stack(projects, work)
+    shutil.copytree(work / "all", MODEL_FOLDER, dirs_exist_ok=True)
+
+
+if __name__ == "__main__":
+    main()
