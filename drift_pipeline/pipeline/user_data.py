@@ -22,7 +22,7 @@ def open_whole_archive(home: Home, privacy: Privacy, now: datetime) -> Iterator[
     """Open the archive with the spool drained into it, and keep ingests out meanwhile."""
     if not home.archive.exists() and not home.spool.exists():
         raise DriftError(f"Nothing is stored in {home.root} yet. `drift run` reads your history.")
-    with ingest_lock(home), open_archive(home) as archive:
+    with ingest_lock(home), open_archive(home, verify=True) as archive:
         drain_spool(home, archive, privacy, now)
         yield archive
 

@@ -158,7 +158,7 @@ def _advise(archive: sqlite3.Connection, settings: Settings, had_copies: bool) -
 def ingest(home: Home, settings: Settings, now: datetime, only: str | None = None) -> IngestResult:
     """Store what is new in every source, or in the one named by `only`."""
     sources, warnings = settings.sources, list[str]()
-    with ingest_lock(home), open_archive(home) as archive:
+    with ingest_lock(home), open_archive(home, verify=True) as archive:
         before, run = stored.count_copies(archive), _Ingest(archive, sources.privacy, now)
         named = discovery.find_named(sources.named_paths, run.known, warnings)
         with transaction(archive):

@@ -71,14 +71,18 @@ def _migrate(archive: sqlite3.Connection, path: Path) -> None:
         archive.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
+def _explain_damage(path: Path, cause: str) -> DriftError:
+    return DriftError(
+        f"The archive {path} is damaged ({cause}) and was left untouched. Put a backup in "
+        "its place, or move it away to start again from the history that still exists; "
+        "`sqlite3 archive.sqlite .recover` can salvage most of a damaged one."
+    )
+
+
 def _explain(error: sqlite3.DatabaseError, path: Path) -> DriftError | None:
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return DriftError(
-            f"The archive {path} is damaged ({error}) and was left untouched. Put a backup in "
-            "its place, or move it away to start again from the history that still exists; "
-            "`sqlite3 archive.sqlite .recover` can salvage most of a damaged one."
-        )
+        return _explain_damage(path, str(error))
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
         return DriftError(
             f"Cannot write the archive {path}: {error}. What it held is safe; "
@@ -90,11 +94,17 @@ def _explain(error: sqlite3.DatabaseError, path: Path) -> DriftError | None:
 
 
 @contextmanager
-def open_archive(home: Home) -> Iterator[sqlite3.Connection]:
-    """Open the archive, creating or upgrading it. Write to it inside `transaction`."""
+def open_archive(home: Home, *, verify: bool = False) -> Iterator[sqlite3.Connection]:
+    """Open the archive, creating or upgrading it. Write to it inside `transaction`.
+
+    `verify` reads every page first. Otherwise damage shows only when a query reaches it, and
+    writes before that could reuse pages that a recovery needs.
+    """
     path = home.create().archive
     try:
         with closing(sqlite3.connect(path, _LOCK_WAIT_S, isolation_level=None)) as archive:
+            if verify and archive.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise _explain_damage(path, "a page cannot be read")
             _migrate(archive, path)
             archive.execute("PRAGMA journal_mode = WAL")
             archive.execute("PRAGMA foreign_keys = ON")

@@ -186,7 +186,7 @@ def merge(
     home = find_home()
     whole = {"sources.discover": True, "sources.kg": True, "sources.project": ""}
     sources = load_settings(home, whole).sources
-    with ingest_lock(home), open_archive(home) as archive:
+    with ingest_lock(home), open_archive(home, verify=True) as archive:
         for path in (path.expanduser() for path in archives):
             if path.resolve() in (home.root.resolve(), home.archive.resolve()):
                 raise UsageError(f"{path} is this archive. Name another one.")
