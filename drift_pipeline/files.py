@@ -1,14 +1,17 @@
 """Reading text as people save it, and replacing files atomically. Standard library only."""
 
 import codecs
+import glob
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from drift_pipeline.errors import DriftError
 
+_ABANDONED_AFTER_S = 3600
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -47,6 +50,14 @@ def decode_text(data: bytes) -> str:
     return data.decode(encoding, "drift-windows-1252" if "utf-8" in encoding else "replace")
 
 
+def _remove_abandoned_drafts(target: Path) -> None:
+    """A killed process leaves its draft. A recent one may be another process's work."""
+    with suppress(OSError):
+        for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
+                draft.unlink()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` only if the block succeeds.
@@ -57,6 +68,7 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_drafts(target)
         try:
             yield draft
             with draft.open("r+b") as written:
@@ -81,3 +93,10 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         return
     with replacing(path) as draft:
         draft.write_bytes(data)
+
+
+def write_together(texts: Mapping[Path, str]) -> None:
+    """Replace several files, none of them until there has been room to write them all."""
+    with ExitStack() as drafts:
+        for path, text in texts.items():
+            drafts.enter_context(replacing(path)).write_bytes(text.encode("utf-8", "replace"))
