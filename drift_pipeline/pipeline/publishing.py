@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from drift_pipeline.files import write_atomically
+from drift_pipeline.files import write_together
 from drift_pipeline.interactions.answers import add_verdicts
 from drift_pipeline.mining.dangers import find_dangers
 from drift_pipeline.mining.routines import find_routines
@@ -98,12 +98,10 @@ def publish(build: Build, snapshot: Snapshot) -> tuple[Outcome[Lineage], Report]
         decisions=decisions,
         warnings=dict.fromkeys([*problems, *snapshot.warnings]),
     )
-    # All are rendered before any is written, so that a failure leaves the last set as it was.
     texts = {
         view.reports / f"{scope.stem}.{kind}": make(report) for kind, make in _RENDERERS.items()
     }
-    for path, text in texts.items():
-        write_atomically(path, text)
+    write_together(texts)
     remember_run(view, scope.quarter, even_if_earlier=False)
     lineage = _trace(report, snapshot.prompts, snapshot.findings)
     return Outcome(Lineage, lineage, parts, problems, list(texts)), report
