@@ -14,7 +14,7 @@ from huggingface_hub import snapshot_download
 from benchmarks.corpus import DEFAULT_CORPUS, FOLDS, TRAINING, WORK, Project, load_project
 from benchmarks.training import stages
 from benchmarks.training.examples import read_modelled, read_project
-from benchmarks.training.export import export_encoder, export_heads
+from benchmarks.training.export import add_plain_direction, export_encoder, export_heads
 from benchmarks.training.finetune import Heads, States
 from benchmarks.training.network import BASE_MODEL, Network
 from benchmarks.training.regression import write_ngrams
@@ -47,6 +47,7 @@ def train_encoders(projects: dict[str, Project], work: Path) -> None:
     for name, (network, heads) in trained.items():
         export_encoder(network, tokenizer, work / name)
         export_heads(heads, work / name)
+        add_plain_direction(work / name)
 
 
 def main() -> None:

@@ -47,8 +47,10 @@ def read_clauses(prompts: Sequence[Prompt], meaning: Meaning) -> Reading:
     columns = np.zeros((len(texts), 5))
     for start in range(0, len(texts), _BLOCK):
         block = encoded[start : start + _BLOCK]
-        vectors = meaning.place(block)
-        classes, cosines = meaning.classify(vectors), vectors @ meaning.prototypes.T
+        classes, cosines = (
+            meaning.classify_encoded(block),
+            meaning.project(block) @ meaning.prototypes.T,
+        )
         columns[start : start + _BLOCK] = np.column_stack(
             [meaning.score(block), classes.argmax(axis=1), classes.max(axis=1), cosines.max(axis=1)]
         )

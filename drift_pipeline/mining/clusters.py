@@ -55,7 +55,7 @@ def find_clusters(
         evidence = _list_evidence(pool, group, prompts, corrections)
         line, kind = choose_sentence(evidence), guess_kind(group.shares)
         cluster = Cluster(make_cluster_id(evidence[0]), line, kind, confidence, evidence)
-        entry = find_entry(group.shares, meaning.classes)
+        entry = find_entry(group.shares, meaning.classes, line)
         if entry and all(entry.id != other.entry for other in clusters):
             cluster = replace(cluster, text=entry.text, kind=entry.kind, entry=entry.id)
         clusters.append(cluster)

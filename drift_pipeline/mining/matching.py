@@ -54,7 +54,7 @@ def compare(
     texts = [normalise(text) for text in [*parts, *(text for own in said for text in own)]]
     encoded, words = meaning.encode(texts), weigh_words(texts)
     vectors = meaning.place(encoded)
-    classes = meaning.classify(vectors)
+    classes = meaning.classify_encoded(encoded)
     written = slice(len(parts))
     carries = meaning.score(encoded[written])[:, 0].clip(-4, 4)
     start = len(parts)

@@ -1,8 +1,9 @@
 """What a sentence means as a rule: its vector, its scores and its place in the catalogue."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +23,7 @@ SHARPNESS = 16.0
 # A sentence no closer than this to any prototype is another rule, or none.
 OUTSIDE_COSINE = 0.42
 _SAME_COSINE = 0.72
+_SAME_ENTRY = 0.58
 _BLOCK = 512
 
 
@@ -33,6 +35,10 @@ class Relation:
     right: int
     relation: Literal["same", "opposite"]
     score: float
+
+
+def _unit(rows: Floats) -> Floats:
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
 class Meaning:
@@ -100,45 +106,54 @@ class Meaning:
             encoded.astype(np.float32) @ self._heads["scores"] + self._heads["biases"]
         )
 
+    def project(self, encoded: NDArray[np.float16]) -> Floats:
+        """Return unit rows in the space of the catalogue's prototypes."""
+        return _unit(encoded.astype(np.float32) @ self._heads["metric"] + self._heads["offset"])
+
     def place(self, encoded: NDArray[np.float16]) -> Floats:
         """Return unit rows whose cosine tells how much two texts are the same rule."""
-        placed = encoded.astype(np.float32) @ self._heads["metric"] + self._heads["offset"]
-        return np.asarray(placed / np.linalg.norm(placed, axis=1, keepdims=True))
+        # All that is unlike a known rule leans one way, which would make it all look alike.
+        projected, plain = self.project(encoded), self._heads["plain"]
+        return _unit(projected - np.outer(projected @ plain, plain))
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         """Encode and place texts as they were written."""
         return self.place(self.encode([normalise(text) for text in texts]))
 
-    def classify(self, vectors: Floats) -> Floats:
-        """Return each row's probability of each class. The remainder is "some other rule"."""
-        odds = np.exp(SHARPNESS * (vectors @ self.prototypes.T - OUTSIDE_COSINE))
+    def classify_encoded(self, encoded: NDArray[np.float16]) -> Floats:
+        """Return each row's probability of each class. The remainder is another rule, or none."""
+        odds = np.exp(SHARPNESS * (self.project(encoded) @ self.prototypes.T - OUTSIDE_COSINE))
         return np.asarray(odds / (1 + odds.sum(axis=-1, keepdims=True)))
+
+    def classify_texts(self, texts: Sequence[str]) -> Floats:
+        return self.classify_encoded(self.encode([normalise(text) for text in texts]))
+
+    def _compare(
+        self, left: Sequence[str], right: Sequence[str]
+    ) -> Iterator[tuple[int, Floats, Floats, Floats]]:
+        """For each left text: its cosines, and its chances of being the same or opposite entry."""
+        vectors, classes = self.vectors(right), self.classify_texts(right)
+        contraries = classes[:, self.contraries]
+        for start in range(0, len(left), _BLOCK):
+            block = left[start : start + _BLOCK]
+            cosines, shares = self.vectors(block) @ vectors.T, self.classify_texts(block)
+            yield from zip(count(start), cosines, shares @ classes.T, shares @ contraries.T)
 
     def nearest(self, texts: Sequence[str], among: Sequence[str], k: int) -> list[list[int]]:
         """For each text, list the places of the `k` closest in `among`, opposites included."""
-        others = self.vectors(among)
-        other_contraries = self.classify(others)[:, self.contraries]
-        closest = []
-        for start in range(0, len(texts), _BLOCK):
-            vectors = self.vectors(texts[start : start + _BLOCK])
-            closeness = np.maximum(vectors @ others.T, self.classify(vectors) @ other_contraries.T)
-            closest += np.argsort(-closeness, axis=1, kind="stable")[:, :k].tolist()
-        return closest
+        return [
+            np.argsort(-np.maximum(cosines, against), kind="stable")[:k].tolist()
+            for _, cosines, _, against in self._compare(texts, among)
+        ]
 
     def relate(self, left_texts: Sequence[str], right_texts: Sequence[str]) -> list[Relation]:
         """List the pairs of rule-like lines that say the same, or the opposite."""
-        right = self.vectors(right_texts)
-        right_contraries = self.classify(right)[:, self.contraries]
         relations = []
-        for start in range(0, len(left_texts), _BLOCK):
-            left = self.vectors(left_texts[start : start + _BLOCK])
-            cosines, against = left @ right.T, self.classify(left) @ right_contraries.T
-            for row, column in np.argwhere((cosines > 0.35) | (against > 0.5)).tolist():
-                cosine, opposed = float(cosines[row, column]), float(against[row, column])
-                if opposed > 0.5 or are_opposed(left_texts[start + row], right_texts[column]):
-                    relations.append(
-                        Relation(start + row, column, "opposite", max(opposed, cosine))
-                    )
-                elif cosine >= _SAME_COSINE:
-                    relations.append(Relation(start + row, column, "same", min(cosine, 1.0)))
+        for row, cosines, agreement, against in self._compare(left_texts, right_texts):
+            for column in np.flatnonzero((cosines > 0.3) | (against > 0.5)).tolist():
+                cosine, opposed = min(float(cosines[column]), 1.0), float(against[column])
+                if opposed > 0.5 or are_opposed(left_texts[row], right_texts[column]):
+                    relations.append(Relation(row, column, "opposite", max(opposed, cosine)))
+                elif cosine >= _SAME_COSINE or min(cosine, agreement[column]) >= _SAME_ENTRY:
+                    relations.append(Relation(row, column, "same", cosine))
         return relations

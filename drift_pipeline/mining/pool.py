@@ -75,7 +75,7 @@ def build_pool(
     owners = [prompts[place] for place in places]
     normalised = [normalise(clause.text) for clause in clauses]
     texts = list(dict.fromkeys(normalised))
-    vectors = meaning.place(meaning.encode(texts))
+    encoded = meaning.encode(texts)
     return Pool(
         clauses=clauses,
         prompts=np.array(places, np.intp),
@@ -85,7 +85,7 @@ def build_pool(
         scores=np.array([clause.score for clause in clauses]),
         wordings=_number(normalised),
         texts=texts,
-        vectors=vectors,
-        classes=meaning.classify(vectors),
+        vectors=meaning.place(encoded),
+        classes=meaning.classify_encoded(encoded),
         spellings=_weigh([_list_pieces(text) for text in texts]),
     )

@@ -11,6 +11,7 @@ from drift_pipeline.records.mining import Evidence, Kind
 
 # The share of a group that must be one entry before its line replaces the user's own words.
 _ENTRY_FITS = 0.55
+_ENTRY_BEATS_UNCLEAR = 0.35
 # These lines leave open which language, folder or tool. The user's own words say it.
 _UNSPECIFIC = frozenset(
     """branch-naming code-style commit-format consistent-terms file-naming file-placement
@@ -19,8 +20,9 @@ _UNSPECIFIC = frozenset(
 )
 _LEAD_IN = re.compile(
     r"^(?:(?:and|also|but|so|then|now|again|ok(?:ay)?|yes|yeah|nope|please|pls|just|btw|oh|y|pero"
-    r"|por favor|i (?:told you|said)(?: to)?|i want you to|you (?:should|must|need to)(?! not| be)|let'?s"
-    r"|(?:can|could) you|remember(?: to)?)\b[\s,:!.-]+|(?:no|note|important|nice|great)[,:!.]\s+)+",
+    r"|por favor|i (?:told you|said)(?: to)?|i want you to|let'?s"
+    r"|you (?:should|must|need to)(?! not| be)|(?:can|could) (?:you|we)|go ahead and"
+    r"|remember(?: to)?)\b[\s,:!.-]+|(?:no|note|important|nice|great)[,:!.]\s+)+",
     re.IGNORECASE,
 )
 _DIRECTIVE = re.compile(
@@ -37,12 +39,14 @@ def tidy(sentence: str) -> str:
     """Make a typed sentence read as a line of a rule file."""
     line = one_line(sentence, 200)
     stripped = _LEAD_IN.sub("", line) or line
-    if re.search(r"\b(?:can|could) you\b", line[: len(line) - len(stripped)], re.IGNORECASE):
+    if re.search(r"\b(?:can|could) (?:you|we)\b", line[: len(line) - len(stripped)], re.IGNORECASE):
         stripped = stripped.rstrip("?")
     line = re.sub(r"(?:[\s,]+(?:please|pls|plz|thanks))?[\s!.:]*$", "", stripped) or stripped
-    if line.split()[0].isalpha():
+    if line.isupper():
+        line = line.lower()
+    if line.split()[0].replace("'", "").isalpha():
         line = line[0].upper() + line[1:]
-    return line if line[-1] in "?？。！…" else f"{line}."
+    return line if line[-1] in "?？。！…" else line + ("。" if line[-1] >= "\u3040" else ".")
 
 
 def _clarity(line: str) -> float:
@@ -50,6 +54,7 @@ def _clarity(line: str) -> float:
     return float(
         0.15 * bool(_DIRECTIVE.search(line))
         - 0.07 * len(_ONE_OFF.findall(line))
+        - 0.15 * line.endswith(("?", "？"))
         - 0.08 * max(0, 5 - words)
         - 0.015 * max(0, words - 16)
     )
@@ -62,10 +67,11 @@ def choose_sentence(evidence: Sequence[Evidence]) -> str:
     return max(lines, key=lambda line: line[0] + _clarity(line[1]))[1]
 
 
-def find_entry(shares: Floats, classes: Sequence[str]) -> Entry | None:
+def find_entry(shares: Floats, classes: Sequence[str], own_line: str) -> Entry | None:
     """Return the catalogue entry that truly fits a group, given each class's share of it."""
+    needed = _ENTRY_BEATS_UNCLEAR if _clarity(own_line) < 0 else _ENTRY_FITS
     name = classes[shares.argmax()]
-    fits = shares.max() >= _ENTRY_FITS and name not in _UNSPECIFIC
+    fits = shares.max() >= needed and name not in _UNSPECIFIC
     return load_catalogue().get(name) if fits else None
 
 
