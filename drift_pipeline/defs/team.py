@@ -22,6 +22,7 @@ _CELERY = {
     "broker_connection_retry_on_startup": True,
     # Dagster has the events by then, and Redis would keep its copies for a day.
     "result_expires": 3600,
+    "worker_redirect_stdouts": False,  # Or each of Dagster's lines would show as a warning.
 }
 
 
@@ -36,8 +37,10 @@ class QueueingExecutor(CeleryExecutor):
         self._home = home
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        config = plan_context.resolved_run_config.resources["build"].config
-        settings = resolve_view(self._home, config["settings"]).settings
+        flags = plan_context.dagster_run.run_config
+        for key in ("resources", "build", "config", "settings"):
+            flags = flags.get(key) or {}
+        settings = resolve_view(self._home, flags).settings
         for step in execution_plan.steps:
             step.tags[DAGSTER_CELERY_QUEUE_TAG] = choose_queue(step.key, settings)
         yield from super().execute(plan_context, execution_plan)
