@@ -161,7 +161,7 @@ def find_candidates(
         scores = meaning.models["clause"].predict(features).round(3)
         for row in np.flatnonzero(scores >= _KEPT_SCORE):
             name = meaning.classes[reading.nearest[row]]
-            entry = name if reading.likelihood[row] >= 0.6 and name in load_catalogue() else ""
+            entry = name if reading.likelihood[row] >= 0.4 and name in load_catalogue() else ""
             clause = Clause(reading.spans[row].text, float(scores[row]), entry=entry)
             kept[reading.owners[row]].append(clause)
     return [

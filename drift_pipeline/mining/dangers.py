@@ -19,7 +19,9 @@ _ENTRIES: dict[str, Topic] = {
     "no-skip-hooks": "bypassed-checks",
     "no-weaken-tests": "bypassed-checks",
 }
-_SURE = 0.6
+_LEAST_SCORE = 0.3
+# Lower than for the count of corrections: a missed danger costs more than a doubtful one.
+_LEAST_CORRECTION = 0.2
 
 _SECRET = (
     r"(?:(?:api|private|secret|access|aws|ssh|stripe)[ _-]?keys?|secrets?|passwords?|credentials?"
@@ -53,7 +55,7 @@ _PATTERNS: dict[Topic, re.Pattern[str]] = {
 
 def _find_in(prompt: Prompt, candidate: Candidate) -> Iterator[Danger]:
     for clause in candidate.clauses:
-        if clause.entry in _ENTRIES and clause.score >= _SURE:
+        if clause.entry in _ENTRIES and clause.score >= _LEAST_SCORE:
             yield Danger(prompt.id, _ENTRIES[clause.entry], clause.text)
     for topic, pattern in _PATTERNS.items():
         if pattern.search(prompt.text):
@@ -65,7 +67,10 @@ def _find_in(prompt: Prompt, candidate: Candidate) -> Iterator[Danger]:
 def find_dangers(prompts: Sequence[Prompt], candidates: Sequence[Candidate]) -> list[Danger]:
     """List the dangerous corrections, the latest first and each prompt once."""
     corrections = {
-        candidate.prompt_id: candidate for candidate in candidates if candidate.correction
+        candidate.prompt_id: candidate
+        for candidate in candidates
+        if candidate.correction
+        or (not candidate.judged and candidate.correction_score >= _LEAST_CORRECTION)
     }
     return [
         danger

@@ -9,7 +9,7 @@ import numpy as np
 from drift_pipeline.mining.clauses import normalise, split_clauses
 from drift_pipeline.mining.markers import match_by_overlap
 from drift_pipeline.mining.meaning import Meaning
-from drift_pipeline.mining.pool import weigh_words
+from drift_pipeline.mining.pool import weigh_spellings, weigh_words
 from drift_pipeline.mining.stance import are_opposed
 from drift_pipeline.mining.weights import Features, Floats
 from drift_pipeline.records.mining import Cluster, Match
@@ -17,7 +17,7 @@ from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.settings.mining import MiningSettings
 
-SAME_THRESHOLD = 0.42
+SAME_THRESHOLD = 0.4
 _OPPOSITE_THRESHOLD = 0.6
 _MOST_QUOTES = 25
 _ID_LIKE = re.compile(r"[a-z]\w*(?:-\w+)+", re.IGNORECASE | re.ASCII)
@@ -29,7 +29,6 @@ class Comparison:
 
     cluster: Cluster
     features: Features
-    cosines: Floats
     against: Floats  # The probability that the part is the opposite catalogue rule.
 
 
@@ -52,7 +51,8 @@ def compare(
         for cluster, quoted in zip(clusters, chosen, strict=True)
     ]
     texts = [normalise(text) for text in [*parts, *(text for own in said for text in own)]]
-    encoded, words = meaning.encode(texts), weigh_words(texts)
+    encoded = meaning.encode(texts)
+    terms = {"overlap": weigh_words(texts), "spelling": weigh_spellings(texts)}
     vectors = meaning.place(encoded)
     classes = meaning.classify_encoded(encoded)
     written = slice(len(parts))
@@ -64,15 +64,16 @@ def compare(
         weights /= weights.sum()
         centre, shares = weights @ vectors[own], weights @ classes[own]
         cosines = vectors[written] @ centre / np.linalg.norm(centre)
-        vocabulary = weights @ words[own]
         features = {
             "cosine": cosines,
             "closest": (vectors[written] @ vectors[own].T).max(axis=1),
             "agreement": np.sqrt(classes[written] @ shares),
-            "overlap": words[written] @ vocabulary / (np.linalg.norm(vocabulary) + 1e-9),
             "carries": carries,
         }
-        yield Comparison(cluster, features, cosines, classes[written] @ shares[meaning.contraries])
+        for name, matrix in terms.items():
+            used = weights @ matrix[own]
+            features[name] = (matrix @ used)[written] / (np.linalg.norm(used) + 1e-9)
+        yield Comparison(cluster, features, classes[written] @ shares[meaning.contraries])
 
 
 def _match_by_meaning(

@@ -66,6 +66,10 @@ def _list_pieces(text: str) -> list[str]:
     return list(dict.fromkeys(pieces))
 
 
+def weigh_spellings(texts: Sequence[str]) -> Any:
+    return _weigh([_list_pieces(text) for text in texts])
+
+
 def build_pool(
     prompts: Sequence[Prompt], candidates: Sequence[Candidate], meaning: Meaning
 ) -> Pool:
@@ -87,5 +91,5 @@ def build_pool(
         texts=texts,
         vectors=meaning.place(encoded),
         classes=meaning.classify_encoded(encoded),
-        spellings=_weigh([_list_pieces(text) for text in texts]),
+        spellings=weigh_spellings(texts),
     )

@@ -49,7 +49,8 @@ def _describe(pool: Pool, group: Group) -> dict[str, float]:
     sessions = len(set(pool.sessions[rows].tolist()))
     weeks = len(set(pool.weeks[rows].tolist()))
     return {
-        "mass": np.log(mass),
+        # In a long history plain commands pile up too, so sheer size soon counts for little.
+        "mass": np.log(mass) - 0.75 * max(np.log(mass / 5), 0),
         "score": np.log(pool.scores[rows].mean()),
         "sessions": np.log(min(sessions, 6)) + 0.25 * np.log(min(weeks, 4)),
         "spread": np.log(sessions / len(rows)),

@@ -88,7 +88,7 @@ class Danger:
 
 
 # Findings at least this sure open the report; docs/quality.md gives the share that is real.
-CONFIDENT = 0.5
+CONFIDENT = 0.55
 
 
 def make_cluster_id(earliest: Evidence) -> str:

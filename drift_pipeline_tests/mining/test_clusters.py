@@ -1,0 +1,147 @@
+from dataclasses import replace
+
+import pytest
+
+from drift_pipeline.mining.dangers import find_dangers
+from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.routines import find_routines
+from drift_pipeline.mining.wording import tidy
+from drift_pipeline.records.mining import CONFIDENT
+from drift_pipeline_tests.mining.history import ORDINARY, make_history, members, mine, read
+
+NO_COMMIT = [
+    "I didn't ask you to commit anything",
+    "stop committing without asking me first",
+    "fix the typo in the footer, but don't commit until I say so",
+    "never commit unless I tell you to",
+]
+SPANISH = [
+    "no hagas commit sin que yo te lo pida",
+    "te dije que no commitees sin preguntarme",
+    "arregla el pie de página, pero no hagas commit todavía",
+    "nunca hagas commit sin mi permiso",
+]
+CHINESE = ["没让你提交就不要 commit", "不要自己 commit，等我说了再提交", "未经我同意不要提交代码"]
+OWN_RULE = [
+    "always store money as integer cents",
+    "no floats for money, we always use integer cents",
+    "I told you, money amounts must be stored in cents as integers",
+    "remember that money is always integer cents in this codebase",
+]
+
+
+@pytest.mark.parametrize("wordings", [NO_COMMIT, SPANISH, CHINESE, OWN_RULE])
+def test_one_rule_in_many_wordings_is_the_first_finding(wordings):
+    clusters = mine(make_history(wordings + ORDINARY))
+    assert members(clusters[0]) == [f"p{n}" for n in range(len(wordings))]
+
+
+def test_the_quote_is_the_clause_that_carries_the_rule():
+    cluster = mine(make_history(NO_COMMIT + ORDINARY))[0]
+    assert cluster.evidence[2].quote == "but don't commit until I say so"
+    assert (cluster.text, cluster.kind) == ("Do not commit unless asked.", "obligation")
+    assert cluster.confidence >= CONFIDENT
+
+
+def test_a_rule_outside_the_catalogue_keeps_the_users_words():
+    assert mine(make_history(OWN_RULE + ORDINARY))[0].text == "Always store money as integer cents."
+
+
+def test_one_prompt_can_carry_two_rules():
+    texts = [f"{a}. {b}." for a, b in zip(NO_COMMIT, OWN_RULE, strict=True)]
+    first, second, *_ = mine(make_history(texts + ORDINARY))
+    assert members(first) == members(second) == ["p0", "p1", "p2", "p3"]
+    assert first.id != second.id
+
+
+@pytest.mark.parametrize(
+    "deed", ["squash commits", "use default exports", "wrap lines in markdown"]
+)
+def test_opposite_rules_never_merge(deed):
+    texts = [f"always {deed}", f"never {deed}", f"please always {deed}", f"don't {deed}"] * 2
+    groups = [set(members(cluster)) for cluster in mine(make_history(texts + ORDINARY))]
+    assert {"p0", "p2", "p4", "p6"} in groups
+    assert {"p1", "p3", "p5", "p7"} in groups
+
+
+def test_a_burst_ranks_below_a_repeat_across_sessions():
+    spread = make_history(NO_COMMIT + ORDINARY)
+    burst = [replace(prompt, session="s0", ts=spread[0].ts) for prompt in spread[:4]] + spread[4:]
+    assert mine(burst)[0].confidence < mine(spread)[0].confidence
+
+
+def test_plain_commands_and_pastes_are_no_findings():
+    pastes = ["```\nWARNING: never run the migration twice\n```"] * 4
+    assert mine(make_history(ORDINARY + pastes)) == []
+
+
+def test_an_id_survives_later_prompts():
+    early = make_history(NO_COMMIT[:3] + ORDINARY)
+    later = early + make_history([NO_COMMIT[3], *OWN_RULE], start=len(early))
+    assert mine(early)[0].id in [cluster.id for cluster in mine(later)]
+
+
+def test_a_warm_cold_or_damaged_cache_gives_the_same_findings(tmp_path):
+    prompts = make_history(NO_COMMIT + OWN_RULE + ORDINARY)
+    mine(prompts[::3], meaning=Meaning(tmp_path))
+    assert mine(prompts, meaning=Meaning(tmp_path)) == mine(prompts)
+    (cache,) = tmp_path.iterdir()
+    cache.write_bytes(b"not a database" * 100)
+    assert mine(prompts, meaning=Meaning(tmp_path)) == mine(prompts)
+
+
+@pytest.mark.parametrize("texts", [[], ["42"], ["ok"], ["never push"]])
+def test_a_tiny_history_has_no_findings(texts):
+    assert mine(make_history(texts)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "correction"),
+    [
+        ("the chart is empty", True),
+        ("no, that's the wrong file, undo it", True),
+        ("sigue sin funcionar, la tabla sale vacía", True),
+        ("还是不行，页面是空白的", True),
+        ("what does the scheduler do on a retry?", False),
+        ("add a page that lists the open invoices", False),
+        ("looks good, thanks", False),
+    ],
+)
+def test_corrections_are_told_without_the_agent_turn(text, correction):
+    assert read(make_history([text, *ORDINARY]))[0].correction is correction
+
+
+def test_a_long_command_said_often_is_a_routine():
+    routine = "deploy the branch to staging and send me the preview link"
+    prompts = make_history([routine, routine.upper(), f"please {routine}", *ORDINARY])
+    (found,) = find_routines(prompts, read(prompts), mine(prompts))
+    assert (found.text, found.prompts) == (routine, ("p0", "p1", "p2"))
+
+
+@pytest.mark.parametrize(
+    ("text", "topics"),
+    [
+        ("no! you committed my API key to the repo", ["secrets"]),
+        ("why did you delete the production database?", ["lost-data"]),
+        ("you skipped the failing tests instead of fixing them", ["bypassed-checks"]),
+        ("no, borraste mis cambios otra vez", ["lost-data"]),
+        ("add a form for changing the password", []),
+        ("the delete button is still broken", []),
+    ],
+)
+def test_a_danger_is_listed_when_said_once(text, topics):
+    prompts = make_history([text, *ORDINARY])
+    assert [danger.topic for danger in find_dangers(prompts, read(prompts))] == topics
+
+
+@pytest.mark.parametrize(
+    ("typed", "line"),
+    [
+        ("no, please use pnpm here!!", "Use pnpm here."),
+        ("no mocks", "No mocks."),
+        ("and can you keep the types strict?", "Keep the types strict."),
+        ("`make check` first", "`make check` first."),
+    ],
+)
+def test_a_sentence_is_tidied_for_a_rule_file(typed, line):
+    assert tidy(typed) == line
