@@ -7,6 +7,7 @@ import numpy as np
 
 from drift_pipeline.mining.linking import compare_groups
 from drift_pipeline.mining.pool import Pool, Rows
+from drift_pipeline.mining.stance import are_opposed
 from drift_pipeline.mining.weights import Features, Floats
 
 
@@ -63,7 +64,11 @@ def _describe(pool: Pool, group: Group) -> dict[str, float]:
 def describe_groups(pool: Pool, groups: Sequence[Group]) -> Features:
     cases = [_describe(pool, group) for group in groups]
     features = {name: np.array([case[name] for case in cases], float) for name in cases[0]}
-    # A group close to a stronger one is often the same rule again.
+    # A group close to a stronger one is often the same rule again, unless it is the opposite.
     centres, mass = np.stack([group.centre for group in groups]), features["mass"]
-    closest = ((centres @ centres.T) * (mass[None] > mass[:, None])).max(axis=1)
-    return features | {"echo": np.maximum(closest - 0.5, 0)}
+    echoes = np.maximum(centres @ centres.T - 0.5, 0) * (mass[None] > mass[:, None])
+    leads = [pool.clauses[group.rows[pool.scores[group.rows].argmax()]].text for group in groups]
+    for weaker, stronger in np.argwhere(echoes).tolist():
+        if are_opposed(leads[weaker], leads[stronger]):
+            echoes[weaker, stronger] = 0
+    return features | {"echo": echoes.max(axis=1)}

@@ -1,0 +1,17 @@
+from benchmarks.corpus import FINAL_TEST
+from benchmarks.quality import measure
+from drift_pipeline_tests.mining.history import MEANING
+
+# A little under the figures in docs/quality.md, for the arithmetic of other processors.
+FLOOR = {
+    "top10_precision": 0.5,
+    "rule_recall": 0.5,
+    "evidence_recall": 0.5,
+    "grade_accuracy": 0.85,
+    "correction_f1": 0.7,
+}
+
+
+def test_the_shipped_model_holds_its_figures_on_unseen_projects(shared):
+    figures = measure(shared / "corpus", dict.fromkeys(FINAL_TEST, MEANING))
+    assert {name: figures[name] for name in FLOOR if figures[name] < FLOOR[name]} == {}
