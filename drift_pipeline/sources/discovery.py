@@ -16,6 +16,7 @@ from drift_pipeline.store.resolving import short_hash
 _NEVER_HISTORY = frozenset({".git", ".venv", "node_modules", "__pycache__", "paste-cache"})
 _SUFFIXES = (".json", ".ndjson", ".md", ".txt", ".db", ".vscdb", ".sqlite", ".history")
 _DATABASE_SUFFIXES = (".db", ".vscdb", ".sqlite")
+_OPENING_BYTES = 512
 
 # By archived path: the format and signature that a file had when it was last read.
 Known = Mapping[str, tuple[str, str]]
@@ -85,10 +86,13 @@ def find_in_projects(roots: Iterable[str], only: str | None = None) -> list[Foun
     ]
 
 
+def _match_opening(head: str) -> tuple[Source, Format] | None:
+    return next((pair for pair in list_formats() if head.startswith(pair[1].openings)), None)
+
+
 def _ask_formats(path: Path, head: str) -> tuple[Source, Format] | None:
-    formats = list_formats()
-    certain = next((pair for pair in formats if head.startswith(pair[1].openings)), None)
-    return certain or next((pair for pair in formats if pair[1].detect(path, head)), None)
+    detected = (pair for pair in list_formats() if pair[1].detect(path, head))
+    return _match_opening(head) or next(detected, None)
 
 
 def _detect(path: Path, name: str, known: Known) -> tuple[Source, Format] | None:
@@ -96,6 +100,8 @@ def _detect(path: Path, name: str, known: Known) -> tuple[Source, Format] | None
     last = next((pair for pair in list_formats() if pair[1].name == last_format), None)
     if last and signature.partition(" ")[0] == sign_file(path, last[1]):
         return last
+    if certain := _match_opening(read_head(path, _OPENING_BYTES)):
+        return certain
     head = read_head(path)
     found = _ask_formats(path, head)
     if not found and len(head) > limits.HEAD_BYTES // 4:

@@ -86,7 +86,7 @@ def decode_utf8(data: bytes) -> str:
 
 def read_head(path: Path, size: int = limits.HEAD_BYTES) -> str:
     """Return the start of a file as text, for detection."""
-    with open_utf8(path, _CHUNK) as stream:
+    with open_utf8(path, min(size, _CHUNK)) as stream:
         return decode_utf8(stream.read(size))
 
 

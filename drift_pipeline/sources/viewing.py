@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from drift_pipeline.privacy import Privacy
@@ -20,7 +21,7 @@ from drift_pipeline.store.resolving import resolve_copies
 # Below this, starting processes costs more than it saves.
 PARALLEL_FROM_BYTES = 64 * limits.MIB
 _MOST_PROCESSES = 8
-_BATCHES = 32
+_BATCHES = 64
 
 # A format holds functions, which cannot be sent to another process; its name can.
 _Job = tuple[Path, str, str, bool]
@@ -32,17 +33,26 @@ def _scan_batch(jobs: Sequence[_Job], admission: Admission) -> list[Scan]:
     return [scan_file(found, admission) for found in files]
 
 
+def _cut_batches(files: Sequence[Found]) -> Iterator[list[_Job]]:
+    size = len(files) // _BATCHES + 1
+    for kind, alike in groupby(files, lambda found: found.format.name):
+        jobs = [(found.path, found.name, kind, found.is_named) for found in alike]
+        yield from (jobs[at : at + size] for at in range(0, len(jobs), size))
+
+
 def _scan_in_parallel(files: Sequence[Found], admission: Admission) -> Iterator[Scan]:
     from concurrent.futures import ProcessPoolExecutor
 
-    jobs = [(found.path, found.name, found.format.name, found.is_named) for found in files]
-    size = len(jobs) // _BATCHES + 1
+    batches = list(_cut_batches(files))
     pool = ProcessPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES))
     try:
         scan = partial(_scan_batch, admission=admission)
-        batches = [pool.submit(scan, jobs[at : at + size]) for at in range(0, len(jobs), size)]
-        for batch in track(batches, "Reading history"):
-            yield from batch.result()
+        # A format with few files, such as a list of every prompt, may be much of the work. Begun
+        # last, it would leave the other processes idle.
+        order = sorted(range(len(batches)), key=lambda place: len(batches[place]))
+        started = {place: pool.submit(scan, batches[place]) for place in order}
+        for place in track(range(len(batches)), "Reading history"):
+            yield from started.pop(place).result()
     finally:
         pool.shutdown(cancel_futures=True)
 

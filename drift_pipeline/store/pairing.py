@@ -54,14 +54,19 @@ class Group:
         if len(copies) > 1:
             copies.sort(key=_richness)
         self.copies = copies
-        self.channels = {copy.channel for copy in copies}
-        self.sessions = {copy.session for copy in copies if copy.session}
+        self.channels: set[str] = set()
+        self.sessions: set[str] = set()
         self.agent = self.project = ""
-        self.is_exact, self.ts_us = False, min([copy.ts_us for copy in copies])
+        self.is_exact, self.ts_us = False, copies[0].ts_us
         for copy in reversed(copies):
+            self.channels.add(copy.channel)
+            if copy.session:
+                self.sessions.add(copy.session)
             self.agent, self.project = copy.agent or self.agent, copy.project or self.project
             if not copy.approximate:
                 self.is_exact, self.ts_us = True, copy.ts_us
+            elif not self.is_exact:
+                self.ts_us = min(self.ts_us, copy.ts_us)
 
     def absorb(self, other: "Group") -> None:
         self.id = self.id or other.id
@@ -160,6 +165,11 @@ def _join_in_order(groups: Sequence[Group]) -> None:
 
 def _pair_same_words(groups: list[Group]) -> None:
     groups.sort(key=Group.order)
+    if len(groups) == 2 and groups[0].is_exact and groups[1].is_exact:
+        # By far the commonest case, a transcript's copy and the history file's, needs no search.
+        if _are_free(*groups) and _are_near(*groups):
+            groups[0].absorb(groups[1])
+        return
     _join_nearest(_neighbours([group for group in groups if group.is_exact]))
     if all(group.is_exact for group in groups):
         return

@@ -32,15 +32,22 @@ def _session_of(group: Group) -> str:
 
 
 def _fullest(group: Group) -> Copy:
-    return next((copy for copy in group.copies if not has_lost_paste(copy.text)), group.copies[0])
+    for copy in group.copies:
+        if not has_lost_paste(copy.text):
+            return copy
+    return group.copies[0]
+
+
+def _first_true_time(group: Group) -> int:
+    times = (c.ts_us for c in group.copies if not c.approximate and c.source != GRAPH_SOURCE)
+    return min(times, default=0)
 
 
 def _derive_ids(groups: list[Group]) -> None:
     """Hash what all copies share, so that an id stays when another copy arrives."""
     seen: Counter[tuple[object, ...]] = Counter()
     for group in sorted(groups, key=Group.order):
-        times = (c.ts_us for c in group.copies if not c.approximate and c.source != GRAPH_SOURCE)
-        place = _session_of(group) or (group.project, min(times, default=0))
+        place = _session_of(group) or (group.project, _first_true_time(group))
         # Not `_fullest`: a forgotten copy has no text to judge it by.
         identity = (place, group.copies[0].words)
         seen[identity] += 1
@@ -73,7 +80,10 @@ def _add_given_ids(groups: list[Group], given: list[Group]) -> list[Group]:
 
 
 def _given_turn(group: Group) -> int | None:
-    return next((copy.turn for copy in group.copies if copy.turn is not None), None)
+    for copy in group.copies:
+        if copy.turn is not None:
+            return copy.turn
+    return None
 
 
 def _number_turns(groups: list[Group]) -> Iterable[tuple[Group, str, int]]:
@@ -93,7 +103,7 @@ def _number_turns(groups: list[Group]) -> Iterable[tuple[Group, str, int]]:
 
 def _make_prompt(group: Group, session: str, turn: int) -> Prompt:
     best = group.copies[0]
-    placed = next((copy for copy in group.copies if copy.project_path), None)
+    placed = best if best.project_path else next((c for c in group.copies if c.project_path), None)
     return Prompt(
         id=group.id,
         text=_fullest(group).text,
@@ -105,7 +115,7 @@ def _make_prompt(group: Group, session: str, turn: int) -> Prompt:
         project_path=placed.project_path if placed else "",
         session=session,
         turn=turn,
-        assistant=next((copy.assistant for copy in group.copies if copy.assistant), ""),
+        assistant=best.assistant or next((c.assistant for c in group.copies if c.assistant), ""),
         file=best.file,
         line=best.line,
         person=best.person,
