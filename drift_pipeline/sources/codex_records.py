@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from drift_pipeline.sources.conversation import AgentTurn
-from drift_pipeline.sources.fields import Json, as_name, as_object, as_text, text_parts
+from drift_pipeline.sources.fields import Json, as_name, as_object, as_text, role_of, text_parts
 from drift_pipeline.sources.reader import (
     EMPTY,
     NOT_TYPED,
@@ -101,7 +101,7 @@ def _parse_message(row: Json) -> tuple[str, object, list[str]]:
     payload = row if row.get("type") == "message" else as_object(row.get("payload"))
     kind, item = payload.get("type"), as_object(payload.get("item"))
     if row.get("type") in ("response_item", "message") and kind in ("message", None):
-        return _RESPONSE, payload.get("role"), text_parts(payload.get("content"))
+        return _RESPONSE, role_of(payload), text_parts(payload.get("content"))
     if row.get("type") == "event_msg" and kind in ("user_message", "agent_message"):
         role = "user" if kind == "user_message" else "assistant"
         return _EVENT, role, text_parts(payload.get("message"))

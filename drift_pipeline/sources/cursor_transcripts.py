@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from drift_pipeline.sources.conversation import AgentTurn
-from drift_pipeline.sources.fields import as_object, as_text, text_parts
+from drift_pipeline.sources.fields import as_object, as_text, role_of, text_parts
 from drift_pipeline.sources.reader import (
     EMPTY,
     NOT_TYPED,
@@ -135,7 +135,7 @@ def _sight(path: Path, turns: Iterable[_Turn]) -> Iterator[Sighting | Skip]:
 def _json_turns(reading: Reading) -> Iterator[_Turn]:
     for line, row in reading.objects():
         content = as_object(row.get("message")).get("content")
-        yield line, row.get("role"), "\n".join(text_parts(content))
+        yield line, role_of(row), "\n".join(text_parts(content))
 
 
 def _visible(lines: list[str]) -> Iterator[str]:

@@ -27,6 +27,11 @@ def as_name(value: object) -> str:
     return str(value).strip() if type(value) in (str, int, float) else ""
 
 
+def role_of(message: Json) -> str:
+    """Return who speaks in a message, in lower case: a converter may write "User"."""
+    return as_text(message.get("role")).strip().lower()
+
+
 def text_parts(content: object) -> list[str]:
     """List the text in message content: a string, or parts such as `{"type": "text", ...}`."""
     if isinstance(content, str):

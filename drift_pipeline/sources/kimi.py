@@ -14,6 +14,7 @@ from drift_pipeline.sources.fields import (
     as_objects,
     as_text,
     has_value,
+    role_of,
     text_parts,
 )
 from drift_pipeline.sources.reader import (
@@ -142,10 +143,10 @@ def _is_sub_agent(log: Path) -> bool:
 
 def _context_prompts(reading: Reading) -> Iterator[tuple[int, str | Skip, str]]:
     agent = AgentTurn()
-    for line, row in reading.objects((b'"user"', b'"assistant"')):
-        if row.get("role") == "assistant":
+    for line, row in reading.objects((b'"role"',)):
+        if role_of(row) == "assistant":
             agent.add("".join(text_parts(row.get("content"))))
-        elif row.get("role") == "user":
+        elif role_of(row) == "user":
             typed = typed_text(row.get("content"), line)
             yield line, typed, agent.take() if isinstance(typed, str) else ""
 

@@ -6,7 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from drift_pipeline.sources.conversation import AgentTurn, Repeats
-from drift_pipeline.sources.fields import Json, as_name, as_object, as_text, has_value, text_parts
+from drift_pipeline.sources.fields import (
+    Json,
+    as_name,
+    as_object,
+    as_text,
+    has_value,
+    role_of,
+    text_parts,
+)
 from drift_pipeline.sources.kimi import hash_directory, read_inputs, typed_text
 from drift_pipeline.sources.reader import (
     NOT_TYPED,
@@ -74,7 +82,7 @@ def _agent_text(row: Json) -> str:
     event, message = as_object(row.get("event")), as_object(row.get("message"))
     if event.get("type") == "content.part":
         return "".join(text_parts(event.get("part")))
-    return "".join(text_parts(message.get("content"))) if message.get("role") == "assistant" else ""
+    return "".join(text_parts(message.get("content"))) if role_of(message) == "assistant" else ""
 
 
 def _read_turns(reading: Reading, session: str, cwd: str) -> Iterator[Sighting | Skip]:
@@ -85,7 +93,7 @@ def _read_turns(reading: Reading, session: str, cwd: str) -> Iterator[Sighting |
         typed, message = _turn_input(row, line), as_object(row.get("message"))
         has_turns = has_turns or row.get("type") == "turn.prompt"
         # A migrated session has only context until it is resumed; after that, context repeats.
-        is_context = not has_turns and message.get("role") == "user"
+        is_context = not has_turns and role_of(message) == "user"
         if is_context:
             typed = _typed(message, "content", line)
         if isinstance(typed, Skip):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from drift_pipeline.sources.conversation import AgentTurn, as_fork_copy, record_key
 from drift_pipeline.sources.databases import bounded, list_columns, number_prompts, parse_row
-from drift_pipeline.sources.fields import Json, as_name, as_object, as_objects, as_text
+from drift_pipeline.sources.fields import Json, as_name, as_object, as_objects, as_text, role_of
 from drift_pipeline.sources.reader import (
     MALFORMED,
     NOT_TYPED,
@@ -124,10 +124,10 @@ def _stored_messages(
     for row, name, created, value in database.execute(_MESSAGES, (session,)):
         data = parse_row(reading, row, value) or {}
         if data.get("summary") is not True:  # A compaction's, which the user did not answer.
-            rows = database.execute(_PARTS, (name, data.get("role") == "user"))
+            rows = database.execute(_PARTS, (name, role_of(data) == "user"))
             parts = [parse_row(reading, *part) or {} for part in rows]
             ts = _created(data) or parse_time(created)
-            yield _Message(row, as_name(name), ts, data.get("role"), parts)
+            yield _Message(row, as_name(name), ts, role_of(data), parts)
 
 
 def _newer_messages(
@@ -188,7 +188,7 @@ def _filed_messages(reading: Reading, session: str) -> Iterator[_Message]:
         name = as_name(record.get("id"))
         if record.get("summary") is not True:
             parts = list(_load_records(reading, _records_of(reading.path, "part", name)))
-            yield _Message(number, name, _created(record), record.get("role"), parts)
+            yield _Message(number, name, _created(record), role_of(record), parts)
 
 
 def _read_files(reading: Reading) -> Iterator[Sighting | Skip]:

@@ -249,3 +249,13 @@ def test_a_value_of_any_type_anywhere_never_crashes_a_reader(kind, user_home, pr
         if isinstance(changed, list):
             h.save(path, "\n".join(map(json.dumps, changed)))
             assert_survives(kind, path)
+
+
+@every(h.JSON_LINES + h.JSON_DOCUMENTS)
+def test_a_role_is_read_in_any_letter_case(kind, user_home, project):
+    path = kind.write(user_home, project, SAID)
+    text, clean = path.read_text(encoding="utf-8"), [(p.text, p.assistant) for p in h.read(path)]
+
+    h.save(path, re.sub(r'(?<="role": ")(user|assistant)', lambda role: role[0].title(), text))
+
+    assert [(p.text, p.assistant) for p in h.read(path)] == clean
