@@ -1,8 +1,10 @@
 """Making text fit to store: valid, masked and bounded. Standard library only, for the hook."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
+from itertools import islice
 
 from drift_pipeline.masking import mask_secrets
 from drift_pipeline.sources import limits
@@ -15,6 +17,11 @@ _CUT = "\n[… cut …]\n"
 # Masking sees this much beyond a cut, so that a secret lying across it is still recognised.
 _MARGIN = 300
 _COMPARED_BYTES = 3000
+# A line of three or more plain words, which logs, code and data seldom have.
+_PROSE_LINE = re.compile(
+    r"\n((?:[^\W\d_][\w'’./`-]{0,40}+[,:;!?]?+ ){2,80}+[\w'’./`-]{1,40}+[:!?]?) ?\r?(?=\n)"
+)
+_MOST_PROSE_LINES = 2000
 
 
 def storable(text: str) -> str:
@@ -41,13 +48,24 @@ def _keep_end(text: str, size: int, extra_patterns: Iterable[str]) -> str:
     return masked[max(len(end) - size, len(masked) - size) :] or masked[-size:]
 
 
+def _find_typed_lines(middle: str) -> str:
+    """Return what was typed between pastes; nothing if they are prose too, and hide it."""
+    counts = Counter(found[1] for found in islice(_PROSE_LINE.finditer(middle), _MOST_PROSE_LINES))
+    typed = "\n".join(line for line, count in counts.items() if count == 1)
+    return typed if len(typed) <= limits.BETWEEN_PASTES_CHARACTERS else ""
+
+
 def clean_prompt(text: str, extra_patterns: Iterable[str] = ()) -> str:
-    """Mask a prompt. Of a long paste, keep both ends: what was typed stands around it."""
+    """Mask a prompt. Of a long paste, keep both ends and any line that looks typed."""
     text, half = text.strip(), limits.PROMPT_CHARACTERS // 2 - len(_CUT)
     if len(text) <= limits.PROMPT_CHARACTERS:
         return _mask(text, extra_patterns)
+    cut, shorter = _CUT, half - limits.BETWEEN_PASTES_CHARACTERS // 2
+    if typed := _find_typed_lines(text[shorter - _MARGIN : _MARGIN - shorter]):
+        cut += _mask(typed, extra_patterns)[: limits.BETWEEN_PASTES_CHARACTERS] + _CUT
+        half = shorter
     start = _mask(text[: half + _MARGIN], extra_patterns)[:-_MARGIN][:half]
-    return start + _CUT + _keep_end(text, half, extra_patterns)
+    return start + cut + _keep_end(text, half, extra_patterns)
 
 
 def clean_agent_turn(text: str, extra_patterns: Iterable[str] = ()) -> str:

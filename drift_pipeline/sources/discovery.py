@@ -166,7 +166,7 @@ def _find_under(named: Path, known: Known, warnings: list[str]) -> list[Found] |
 
 
 def find_named(paths: Iterable[Path], known: Known, warnings: list[str]) -> list[Found]:
-    """Detect the history in files and folders. One that is gone but archived is no error."""
+    """Detect the history in files and folders. One that is gone but archived is a warning."""
     found: list[Found] = []
     for path in paths:
         try:
@@ -174,6 +174,7 @@ def find_named(paths: Iterable[Path], known: Known, warnings: list[str]) -> list
         except FileNotFoundError:
             root = archived_path(path)
             if any(is_within(name, root) for name in known):
+                warnings.append(f"{path} no longer exists; what was archived from it is used.")
                 continue
             raise DriftError(f"{path} does not exist. Check the path.") from None
         except (OSError, UnreadableError) as error:

@@ -12,4 +12,5 @@ NESTING = 200  # Always read; the parser's own limit, which refuses, is higher.
 HEAD_BYTES = 64 * 1024  # What detection sees.
 
 PROMPT_CHARACTERS = 20_000  # A longer prompt keeps its start and its end.
+BETWEEN_PASTES_CHARACTERS = 2_000  # Of those, the most for lines typed in its middle.
 AGENT_TURN_CHARACTERS = 1_500  # A longer agent turn keeps its end.

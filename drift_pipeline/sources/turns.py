@@ -6,13 +6,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from drift_pipeline.records.prompts import Prompt
-from drift_pipeline.sources.fields import Json, as_name, as_text, has_value
-from drift_pipeline.sources.reader import EMPTY, UNKNOWN_SHAPE, Format, Sighting, Skip, Source
+from drift_pipeline.sources.fields import Json, as_name, as_text, has_value, role_of
+from drift_pipeline.sources.reader import (
+    EMPTY,
+    NOT_TYPED,
+    UNKNOWN_SHAPE,
+    Format,
+    Sighting,
+    Skip,
+    Source,
+)
 from drift_pipeline.sources.reading import Reading
 from drift_pipeline.sources.shapes import has_record
 from drift_pipeline.sources.times import parse_time
 
 _PATH = re.compile(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]")
+# A chat's export has both sides, and what the agent said must not pass for the user's words.
+_OTHER_ROLES = frozenset(
+    {"assistant", "agent", "ai", "bot", "model", "system", "developer", "tool"}
+)
+# What other programs call a turn's fields. Ignoring one in silence would misdate every prompt.
+_MISNAMED = {
+    "ts": ("timestamp", "time", "date", "created_at", "createdAt"),
+    "session": ("session_id", "sessionId"),
+}
 
 
 def _detect(_path: Path, head: str) -> bool:
@@ -24,6 +41,8 @@ def _detect(_path: Path, head: str) -> bool:
 def _sight(row: Json, line: int) -> Sighting | Skip:
     if not isinstance(row.get("text"), str):
         return Skip(EMPTY if "text" in row else UNKNOWN_SHAPE, line)
+    if role_of(row) in _OTHER_ROLES:
+        return Skip(NOT_TYPED, line)
     given, session, project = (as_name(row.get(name)) for name in ("id", "session", "project"))
     ts, turn = parse_time(row.get("ts")), as_name(row.get("turn"))
     is_path = bool(_PATH.match(project))
@@ -51,6 +70,9 @@ def _read(reading: Reading) -> Iterator[Sighting | Skip]:
     for line, row in reading.objects():
         if row.get("ts") not in (None, "", 0) and parse_time(row["ts"]) is None:
             reading.warn(line, "a time that is not ISO 8601, seconds or milliseconds was ignored")
+        for name, others in _MISNAMED.items():
+            if name not in row and (other := next((key for key in others if key in row), None)):
+                reading.warn(line, f'"{other}" was ignored; in turns, call it "{name}"')
         yield _sight(row, line)
 
 
