@@ -4,6 +4,7 @@ Timestamps come as text, numbers and temporal values, which no server can order 
 the turns' ids and times are listed first, and only the wanted turns' content is fetched.
 """
 
+import importlib
 import logging
 import os
 import queue
@@ -151,6 +152,8 @@ class Graph:
 
 @contextmanager
 def open_graph(server: Server) -> Iterator[Graph]:
+    # Loaded before the clock starts: on a busy machine that alone can take all the time allowed.
+    importlib.import_module("neo4j")
     # The driver would log each property that this graph happens not to have.
     driver_log = logging.getLogger("neo4j")
     driver_log.propagate, driver_log.handlers = False, [logging.NullHandler()]

@@ -1,4 +1,6 @@
+import importlib.util
 import socket
+import sys
 import time
 
 import pytest
@@ -140,3 +142,30 @@ def test_a_server_that_hangs_is_given_up(home, monkeypatch):
 
     assert warning.startswith("knowledge graph: no ")
     assert time.monotonic() - began < 10
+
+
+def test_a_slow_import_of_the_driver_is_not_blamed_on_the_server(home, monkeypatch):
+    driver = pytest.importorskip("neo4j")
+
+    class SlowFinder:
+        def find_spec(self, name, *_):
+            if name == "neo4j":
+                time.sleep(2.5)
+                return importlib.util.spec_from_loader(name, self)
+            return None
+
+        def create_module(self, _spec):
+            return None
+
+        def exec_module(self, module):
+            vars(module).update(GraphDatabase=driver.GraphDatabase, READ_ACCESS=driver.READ_ACCESS)
+            module.__path__ = driver.__path__
+
+    monkeypatch.delitem(sys.modules, "neo4j")
+    monkeypatch.setattr(sys, "meta_path", [SlowFinder(), *sys.meta_path])
+    monkeypatch.setattr(knowledge_graph, "ANSWER_WITHIN_S", 2)
+    monkeypatch.setenv("KG_URI", f"bolt://127.0.0.1:{free_port()}")
+
+    [warning] = Archive(home).ingest().warnings
+
+    assert "connection refused" in warning
