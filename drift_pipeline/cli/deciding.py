@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
+from drift_pipeline.cli.paths import shorten
 from drift_pipeline.home import Home
 from drift_pipeline.inert import disarm, one_line
 from drift_pipeline.records.decisions import Decision
@@ -85,11 +85,6 @@ def find_finding(desk: Desk, finding_id: str) -> Finding:
     if finding.id != spell_id(finding_id):
         say(f"{spell_id(finding_id)} is now {finding.id}: {one_line(finding.text)}")
     return finding
-
-
-def shorten(path: Path | str) -> str:
-    full = Path(path)
-    return str("~" / full.relative_to(Path.home()) if full.is_relative_to(Path.home()) else full)
 
 
 def show_edits(edits: Sequence[Edit]) -> None:

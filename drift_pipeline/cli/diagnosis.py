@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from drift_pipeline import __version__
-from drift_pipeline.cli.first_run import list_places, shorten
+from drift_pipeline.cli.first_run import list_places
+from drift_pipeline.cli.paths import shorten
 from drift_pipeline.errors import DriftError
 from drift_pipeline.home import Home
 from drift_pipeline.inert import one_line

@@ -4,23 +4,16 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import typer
 
+from drift_pipeline.cli.paths import shorten
 from drift_pipeline.home import Home
 from drift_pipeline.inert import one_line
 from drift_pipeline.settings import Settings, apply_flags, load_settings, save_flags
 from drift_pipeline.sources.ingest import SourceSurvey, survey
 from drift_pipeline.store.archive import open_archive
 from drift_pipeline.store.prompts import last_ingest
-
-
-def shorten(path: Path | str) -> str:
-    """Write a path for a terminal, with `~` for the home folder."""
-    folder = Path.home()
-    is_inside = Path(path).is_relative_to(folder) and folder != folder.parent
-    return one_line(str("~" / Path(path).relative_to(folder) if is_inside else path), 1000)
 
 
 def _say(line: str = "") -> None:

@@ -11,11 +11,11 @@ from drift_pipeline.cli.deciding import (
     PAST,
     carry_out,
     say,
-    shorten,
     show_plan,
     show_undone,
     warn,
 )
+from drift_pipeline.cli.paths import shorten
 from drift_pipeline.errors import DriftError
 from drift_pipeline.inert import one_line
 from drift_pipeline.records.decisions import Action, Verdict
