@@ -1,6 +1,7 @@
 """Generates docs/commands.md and docs/settings.md from the code. `make docs` runs it."""
 
 import json
+import re
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -61,7 +62,7 @@ def _row(*cells):
 
 def _spell(parameter, command):
     spelling = parameter.get_help_record(typer.Context(command))[0]
-    return spelling.removesuffix(" <bool>").removesuffix(" <str>").removesuffix(" <path>")
+    return re.sub(r" <(bool|str|path|list\[\w+\])>$", "", spelling)
 
 
 def _describe_command(name, command):

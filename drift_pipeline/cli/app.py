@@ -5,7 +5,7 @@ import io
 import os
 import pkgutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -45,12 +45,23 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _hide_flag_types(command: Any) -> None:
+    """Keep "<bool>" out of the help, where it suggests that a flag takes a value."""
+    for parameter in command.get_params(typer.Context(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for inner in getattr(command, "commands", {}).values():
+        _hide_flag_types(inner)
+
+
 def run_app() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # The console may not be UTF-8.
     try:
-        build_app()(prog_name="drift")
+        command = typer.main.get_command(build_app())
+        _hide_flag_types(command)
+        command(prog_name="drift")
     except DriftError as error:
         print(disarm(f"error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

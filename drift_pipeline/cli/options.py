@@ -49,7 +49,8 @@ class ViewOptions:
     """None means not given, which leaves the setting to the environment and drift.toml."""
 
     history: Annotated[
-        list[Path] | None, _input("--history", "A history file or folder. Repeatable.", "PATH")
+        list[Path] | None,
+        _input("--history", "A history file or folder to add to the archive. Repeatable.", "PATH"),
     ] = None
     rules: Annotated[
         list[Path] | None,
