@@ -22,8 +22,8 @@ _REASON = re.compile(
     r"|for (?:consistency|readability|clarity|speed|safety|performance))\b.*|, (?:it|they)\b.*"
 )
 _LEAD = re.compile(r"^(?:[\W_]*?(?:important|critical|note|rule|warning|please|and|but)\b)?[^\w⟦]*")
-# A question, or the lead-in of a list whose items are rulings of their own.
-_UNFINISHED = re.compile(r"\?|(?::|\b(?:for|the following|these))$")
+# A question, a definition, or the lead-in of a list whose items are rulings of their own.
+_UNFINISHED = re.compile(r"\?|\bmeans\b|(?::|\b(?:for|the following|these))$")
 _LABEL = re.compile(r"^([^:]{1,40}): (.+)")
 _CONDITION = r"(?:if|when|whenever|while|before|after|until|once|during|where)\b"
 _OPENING_CONDITION = re.compile(rf"^((?:{_CONDITION}|in |for |on )[^,:]*)[,:] (.+)")

@@ -70,7 +70,7 @@ def _have_one_scope(a: Reading, b: Reading) -> bool:
 def _find_opposites(readings: Sequence[Reading], meaning: Meaning) -> Iterator[Pair]:
     """Pair the rulings that the encoder takes for a catalogue rule and its opposite."""
     plain = [place for place, reading in enumerate(readings) if _is_plain(reading)]
-    classes = meaning.classify(meaning.vectors([readings[n].ruling.text for n in plain]))
+    classes = meaning.classify_texts([readings[n].ruling.text for n in plain])
     members: dict[int, list[int]] = defaultdict(list)
     for row, column in np.argwhere(classes >= _SURE_CLASS).tolist():
         members[column].append(plain[row])
@@ -114,6 +114,12 @@ def _find_copies(readings: Sequence[Reading]) -> Iterator[Pair]:
         yield from combinations(places, 2)
 
 
+def _are_items_of_one_list(a: Ruling, b: Ruling) -> bool:
+    """The items of a list repeat its lead-in, which makes different ones look alike."""
+    (lead, _, item), (other_lead, _, other_item) = a.text.rpartition(": "), b.text.rpartition(": ")
+    return bool(lead) and lead == other_lead and item != other_item
+
+
 def _thin_out(reasons: dict[Pair, str]) -> Iterator[tuple[Pair, str]]:
     """Five lines for npm and five for pnpm are one problem, not 25. Every ruling still appears."""
     told: Counter[tuple[int, frozenset[str]]] = Counter()
@@ -145,6 +151,7 @@ def find_conflicts(rulings: Sequence[Ruling], meaning: Meaning | None) -> list[C
         (a, b): "They say the same."
         for a, b in filter(meet, alike - clashes.keys())
         if _have_one_scope(readings[a], readings[b])
+        and not _are_items_of_one_list(readings[a].ruling, readings[b].ruling)
     }
     found: list[Conflict] = []
     for (a, b), reason in [*_thin_out(clashes), *_thin_out(copies)]:
