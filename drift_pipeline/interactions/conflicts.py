@@ -155,6 +155,6 @@ def find_conflicts(rulings: Sequence[Ruling], meaning: Meaning | None) -> list[C
     }
     found: list[Conflict] = []
     for (a, b), reason in [*_thin_out(clashes), *_thin_out(copies)]:
-        pair = readings[a].ruling, readings[b].ruling
-        found.append(Conflict(*pair, "conflict" if (a, b) in clashes else "duplicate", reason))
+        both = readings[a].ruling, readings[b].ruling
+        found.append(Conflict(*both, "conflict" if (a, b) in clashes else "duplicate", reason))
     return found
