@@ -16,6 +16,7 @@ from drift_pipeline.mining.matching import match_rulings
 from drift_pipeline.mining.meaning import Meaning
 from drift_pipeline.mining.session_drift import trace_sessions
 from drift_pipeline.pipeline.build import Build, Outcome
+from drift_pipeline.pipeline.citations import add_citations
 from drift_pipeline.pipeline.fingerprint import (
     ANSWERS,
     FALLEN_BACK,
@@ -28,6 +29,7 @@ from drift_pipeline.records.mining import Candidate, Cluster, Marked
 from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.records.sessions import SessionDrift
+from drift_pipeline.rulings.load import written_by
 from drift_pipeline.store.answers import digest_answers
 from drift_pipeline.store.archive import open_archive
 from drift_pipeline.store.decisions import load_decisions
@@ -119,7 +121,11 @@ def grade(
         decisions = load_decisions(archive)
 
     def stage(meaning: Meaning | None, judge: Judge | None) -> Sequence[Finding]:
-        kept = apply_decisions(clusters, decisions, meaning, [prompt.id for prompt in prompts])
+        written = written_by(rulings, build.scope.graded_until)
+        found = (
+            add_citations(clusters, prompts, written, settings, meaning) if meaning else clusters
+        )
+        kept = apply_decisions(found, decisions, meaning, [prompt.id for prompt in prompts])
         method = settings if meaning else settings.model_copy(update={"method": "markers"})
         matches = match_rulings(kept, prompts, rulings, method, build.meaning)
         if judge and meaning:
@@ -135,7 +141,8 @@ def trace(build: Build, prompts: Sequence[Prompt]) -> Outcome[SessionDrift]:
     """Follow each session's distance from its opening task. Without the model there is none."""
 
     def stage(meaning: Meaning | None, _judge: Judge | None) -> Sequence[SessionDrift]:
-        return trace_sessions(prompts, build.view.settings.sessions, meaning) if meaning else []
+        settings = build.view.settings.sessions
+        return trace_sessions(prompts, settings, meaning, memo=meaning.memo) if meaning else []
 
     return _run_or_fall_back(build, SessionDrift, stage, None)
 
