@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run demo ui test lint wheel docs pins
+.PHONY: run demo ui test lint wheel team docs pins
 
 run demo ui: $(VENV)/installed
 	@$(BIN)/drift $@ $(ARGS)
@@ -21,6 +21,10 @@ lint: $(VENV)/installed-dev
 # Builds the wheel and tries it in a new environment outside the checkout.
 wheel: $(VENV)/installed-dev
 	$(BIN)/python .ci/check_wheel.py
+
+# Backfills on PostgreSQL, Redis and two workers, and compares with a single process.
+team: $(VENV)/installed-dev
+	$(BIN)/python .ci/check_team.py
 
 # Rewrites the two reference pages that are generated from the code.
 docs: $(VENV)/installed-dev
