@@ -1,0 +1,1 @@
+from drift_pipeline_tests.scenario import cli, inputs  # noqa: F401

@@ -1,0 +1,107 @@
+"""Backfills that are interrupted, and runs that overlap."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import dagster as dg
+
+from drift_pipeline.pipeline.instance_folder import prepare_instance_folder
+from drift_pipeline_tests.forked import Forked
+from drift_pipeline_tests.scenario import LAST, OPEN, PIP, instance_of, report_of
+
+BACKFILL = ("backfill", "--from", LAST)
+HOOKS = 12
+
+
+def read_reports(home):
+    return {path.name: path.read_bytes() for path in home.reports.glob("ruling-drift-*")}
+
+
+def empty_but_for_settings(home):
+    settings = home.settings.read_bytes()
+    shutil.rmtree(home.root)
+    home.create().settings.write_bytes(settings)
+
+
+def test_a_backfill_stopped_at_random_moments_ends_in_the_clean_result(inputs, home):
+    clean = Forked(*BACKFILL)
+    started = time.monotonic()
+    clean.finish()
+    took, expected = time.monotonic() - started, read_reports(home)
+    empty_but_for_settings(home)
+    seed = random.randrange(1 << 32)
+    chance, stopped = random.Random(seed), 0
+    print(f"seed {seed}")
+
+    for number in chance.sample([signal.SIGINT, signal.SIGKILL] * 3, 6):
+        backfill = Forked(*BACKFILL)
+        stopped += backfill.signal_after(took * chance.uniform(0.01, 0.35), number)
+        backfill.finish(0, 130, -number)
+        assert read_reports(home).items() <= expected.items()
+    Forked(*BACKFILL).finish()
+
+    assert stopped
+    assert len(expected) == 6
+    assert read_reports(home) == expected
+    assert Forked(*BACKFILL).finish().count("fresh") == 2
+
+
+@contextmanager
+def running_daemon(home):
+    """Queue the open quarter, and have Dagster's daemon launch it."""
+    folder, programs = prepare_instance_folder(home), Path(sys.executable).parent
+    options = {"env": os.environ | {"DAGSTER_HOME": str(folder)}, "cwd": folder}
+    module = ("-m", "drift_pipeline.definitions")
+    job = ("job", "backfill", *module, "-j", "build_quarter", "--partitions", OPEN.key)
+    subprocess.run([programs / "dagster", *job, "--noprompt"], check=True, **options)
+    command = [programs / "dagster-daemon", "run", *module]
+    with subprocess.Popen(command, start_new_session=True, **options) as daemon:
+        try:
+            yield
+        finally:
+            os.killpg(daemon.pid, signal.SIGKILL)
+
+
+def wait_for_queued_run(instance, *statuses):
+    deadline = time.monotonic() + 300
+    while (status := instance.get_runs(ascending=True)[0].status) not in statuses:
+        assert status != dg.DagsterRunStatus.FAILURE
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def start_hook(number):
+    event = {"prompt": PIP, "session_id": f"hooked-{number}", "cwd": "/w/shop"}
+    command = [sys.executable, "-m", "drift_pipeline", "capture"]
+    hook = subprocess.Popen(command, stdin=subprocess.PIPE)
+    with hook.stdin:
+        hook.stdin.write(json.dumps(event).encode())
+    return hook
+
+
+def test_two_runs_the_daemon_and_many_hooks_lose_and_double_nothing(cli, inputs, home):
+    status = dg.DagsterRunStatus
+    with running_daemon(home), instance_of(home) as instance:
+        wait_for_queued_run(instance, status.STARTED, status.SUCCESS)
+        hooks = [start_hook(number) for number in range(HOOKS // 2)]
+        runs = [Forked("run"), Forked("run")]
+        hooks += [start_hook(number) for number in range(HOOKS // 2, HOOKS)]
+        assert [hook.wait() for hook in hooks] == [0] * HOOKS
+        for run in runs:
+            assert PIP in run.finish()
+        wait_for_queued_run(instance, status.SUCCESS)
+
+    report = report_of(cli)
+    assert report["counts"]["prompts"] == 6 + HOOKS
+    assert {f["text"]: f["counts"]["to_date"] for f in report["findings"]}[PIP] == 3 + HOOKS
+    assert list(home.spool.iterdir()) == []
+    shutil.rmtree(home.assets)
+    assert report_of(cli) == report

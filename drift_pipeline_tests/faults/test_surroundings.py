@@ -1,0 +1,59 @@
+"""No network, and a console or locale that is not UTF-8."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from drift_pipeline_tests.forked import Forked, refuse_the_network
+from drift_pipeline_tests.scenario import NOW, add_turns, turn
+
+FOREIGN = "i want to keep 注释 or añadir 🎉 emoji"
+
+
+def test_a_first_run_with_the_model_never_tries_the_network(inputs):
+    printed = Forked("run", "--method", "semantic", "--json", "-", prepare=refuse_the_network)
+
+    assert json.loads(printed.finish())["method"] == "semantic"
+
+
+def test_that_check_notices_a_connection(inputs, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        monkeypatch.setenv("KG_URI", f"bolt://127.0.0.1:{server.getsockname()[1]}")
+        assert "network: socket." in Forked("run", prepare=refuse_the_network).finish(99)
+
+
+@pytest.fixture
+def in_a_code_page(inputs):
+    """Run a command with an ASCII locale and a Windows console's encoding."""
+    add_turns(inputs.history, *(turn(f"f{n}", FOREIGN, NOW) for n in range(4)))
+    legacy = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    def run(*arguments, stdin=b""):
+        done = subprocess.run(
+            [sys.executable, "-m", "drift_pipeline", *arguments],
+            input=stdin,
+            env=os.environ | legacy | {"PYTHONIOENCODING": "cp437"},
+            capture_output=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_a_legacy_console_gets_what_it_can_show_and_files_stay_utf8(in_a_code_page, home):
+    shown = "i want to keep ?? or añadir ? emoji".encode("cp437")
+
+    assert shown in in_a_code_page("run")
+    report = json.loads(in_a_code_page("run", "--json", "-").decode("utf-8"))
+    (finding,) = (finding["id"] for finding in report["findings"] if finding["text"] == FOREIGN)
+    assert shown in in_a_code_page("explain", finding)
+    assert b"backfill" in in_a_code_page("--help")
+    assert json.loads(in_a_code_page("export").splitlines()[-1])["text"] == FOREIGN
+    in_a_code_page("accept", finding, "--to", "RULES.md")
+    for path in (*home.reports.iterdir(), home.root.parent / "RULES.md"):
+        assert "注释" in path.read_text("utf-8") or path.suffix == ".json"
