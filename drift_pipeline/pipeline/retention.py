@@ -35,6 +35,6 @@ def warn_of_retention(in_use: Collection[str], last: datetime | None, now: datet
             loss = ", so some may be lost" if days >= limit else ""
             warnings.append(
                 f"{source.name} deletes transcripts after {limit} days, and history went unread "
-                f"for {days}{loss}. Run `drift run` more often, or leave `drift ui` running."
+                f"for {days}{loss}. `drift timer install` has it read every day."
             )
     return warnings
