@@ -25,6 +25,7 @@ from drift_pipeline.report.wording import count
 from drift_pipeline.settings import load_settings, save_flags
 from drift_pipeline.sources.ingest import ingest
 from drift_pipeline.store.archive import open_archive
+from drift_pipeline.store.copies import archived_path, load_signatures
 from drift_pipeline.store.prompts import last_ingest, list_projects, load_accounts
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
@@ -81,6 +82,20 @@ def _check_copies(copies: Mapping[str, Path]) -> None:
     for path in copies.values():
         if path.is_dir():
             raise UsageError(f"{path} is a folder. Name the file to write.")
+        if blocker := next((above for above in path.parents if above.is_file()), None):
+            raise UsageError(f"{path} cannot be written, since {blocker} is not a folder.")
+
+
+def _protect_inputs(view: View, scope: Scope, copies: Mapping[str, Path]) -> None:
+    """Refuse to write a report over anything that it is made from."""
+    if not (existing := [path for path in copies.values() if path.is_file()]):
+        return
+    with open_archive(view.home) as archive:
+        inputs = [*load_signatures(archive), *read_view_rulings(archive, view, scope).files]
+    kept = {archived_path(Path(name)) for name in (*inputs, view.home.archive, view.home.settings)}
+    for path in existing:
+        if archived_path(path) in kept:
+            raise UsageError(f"{path} is one of this run's inputs. Write the report elsewhere.")
 
 
 def run_report(home: Home, options: ViewOptions, scope: Scope, copies: Mapping[str, Path]) -> None:
@@ -88,6 +103,7 @@ def run_report(home: Home, options: ViewOptions, scope: Scope, copies: Mapping[s
     _check_copies(copies)
     prepared = _prepare(home, options, scope.now)
     view = prepared.view
+    _protect_inputs(view, scope, copies)
     if not prepared.has_records and not view.settings.sources.named_paths:
         message = describe_no_history(home, view.settings)
         if not (copies or scope.on_quarter):

@@ -1,0 +1,14 @@
+import pytest
+
+
+@pytest.mark.parametrize("name", ["history", "rules", "settings"])
+def test_a_report_never_replaces_an_input(cli, inputs, home, name):
+    path = home.settings if name == "settings" else getattr(inputs, name)
+    before = path.read_bytes()
+
+    assert "inputs" in cli("run", "--out", path, status=2).err
+    assert path.read_bytes() == before
+
+
+def test_a_file_in_place_of_a_folder_is_named(cli, inputs):
+    assert "not a folder" in cli("run", "--out", inputs.rules / "report.md", status=2).err
