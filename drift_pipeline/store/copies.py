@@ -166,14 +166,23 @@ def clear_warnings(archive: sqlite3.Connection, source: str, except_path: str) -
 
 
 def drop_vanished_files(archive: sqlite3.Connection) -> None:
-    """Stop warning of files that gave nothing and no longer exist."""
+    """Stop warning of files that no longer exist, and drop those of them that gave nothing."""
     rows = archive.execute(
-        "SELECT id, path FROM history_files WHERE warnings != '[]' AND origin = '' "
-        "AND source != ? AND NOT EXISTS (SELECT 1 FROM copies WHERE file_id = id)",
+        "SELECT id, path FROM history_files WHERE warnings != '[]' AND origin = '' AND source != ?",
         (GRAPH_SOURCE,),
     ).fetchall()
     if vanished := [(file_id,) for file_id, path in rows if not os.path.lexists(path)]:
-        archive.executemany("DELETE FROM history_files WHERE id = ?", vanished)
+        # Without a signature, a file that comes back is looked at again.
+        archive.executemany(
+            "UPDATE history_files SET warnings = '[]', unknown_shape = 0, signature = '' "
+            "WHERE id = ?",
+            vanished,
+        )
+        archive.executemany(
+            "DELETE FROM history_files WHERE id = ? "
+            "AND NOT EXISTS (SELECT 1 FROM copies WHERE file_id = history_files.id)",
+            vanished,
+        )
         mark_changed(archive)
 
 

@@ -76,3 +76,15 @@ def test_a_named_file_that_is_gone_but_archived_is_pointed_out(home, user_home):
 
     [warning] = archive.ingest(history=[path]).warnings
     assert warning.startswith(f"{path} no longer exists")
+
+
+def test_a_deleted_file_is_no_longer_warned_of_and_keeps_its_prompts(home, user_home):
+    path = write_lines(user_home / "t.jsonl", [{"text": "use uv", "ts": "last week"}])
+    archive, away = Archive(home), user_home / "away"
+    [warning] = archive.ingest(history=[path]).warnings
+
+    path.rename(away)
+    assert (archive.ingest().warnings, archive.texts()) == ((), ["use uv"])
+
+    away.rename(path)
+    assert (archive.ingest(history=[path]).warnings, archive.texts()) == ((warning,), ["use uv"])
