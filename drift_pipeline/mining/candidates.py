@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,12 +38,46 @@ class Reading:
     nearest: NDArray[np.int64]  # The likeliest class, its probability and its cosine.
     likelihood: Floats
     cosine: Floats
+    words: Floats  # Each clause's number of words, and the score of its n-grams.
+    ngrams: Floats
+    # A row per prompt.
+    prompt_ngrams: Floats
+    answer_ngrams: Floats
+    names_error: NDArray[np.bool_]
+
+
+def _read_words(prompts: Sequence[Prompt], meaning: Meaning) -> list[Any]:
+    """Do the part of the reading that is slow in Python and needs no other prompt."""
+
+    def read(prompt: Prompt) -> object:
+        weights = meaning.ngrams
+        clauses = [
+            (
+                span,
+                text,
+                len(split_words(text)),
+                score_ngrams(clause_ngrams(text), weights["clause"]),
+            )
+            for span in split_clauses(prompt.text, prompt.assistant)
+            for text in [normalise(span.text)]
+        ]
+        scores = (
+            score_ngrams(prompt_ngrams(prompt.text), weights["prompt"]),
+            score_ngrams(answer_ngrams(prompt.assistant), weights["answer"])
+            - weights["answer"][""],
+            bool(_ERROR.search(prompt.text[:2000])),
+        )
+        return clauses, scores
+
+    return meaning.memo.recall(read, prompts, lambda prompt: (prompt.text, prompt.assistant))
 
 
 def read_clauses(prompts: Sequence[Prompt], meaning: Meaning) -> Reading:
-    clauses = [split_clauses(prompt.text, prompt.assistant) for prompt in prompts]
-    spans = [span for spans in clauses for span in spans]
-    texts = [normalise(span.text) for span in spans]
+    read = _read_words(prompts, meaning)
+    clauses = [clause for own, _ in read for clause in own]
+    spans, texts = [Span(*clause[0]) for clause in clauses], [clause[1] for clause in clauses]
+    words, ngrams = np.array([clause[2:] for clause in clauses], float).reshape(-1, 2).T
+    whole, answer, errors = np.array([scores for _, scores in read], float).reshape(-1, 3).T
     encoded = meaning.encode(texts)
     columns = np.zeros((len(texts), 5))
     for start in range(0, len(texts), _BLOCK):
@@ -55,8 +90,9 @@ def read_clauses(prompts: Sequence[Prompt], meaning: Meaning) -> Reading:
             [meaning.score(block), classes.argmax(axis=1), classes.max(axis=1), cosines.max(axis=1)]
         )
     carries, corrects, nearest, likelihood, cosine = columns.T
-    owners = np.repeat(np.arange(len(prompts)), [len(spans) for spans in clauses])
-    return Reading(spans, texts, owners, carries, corrects, nearest.astype(int), likelihood, cosine)
+    owners = np.repeat(np.arange(len(prompts)), [len(own) for own, _ in read])
+    by_encoder = (carries, corrects, nearest.astype(int), likelihood, cosine)
+    return Reading(spans, texts, owners, *by_encoder, words, ngrams, whole, answer, errors > 0)
 
 
 def _average_by(keys: Sequence[object], values: Floats, prior: float) -> Floats:
@@ -92,25 +128,22 @@ def describe_prompts(
     encoder = np.clip(np.log(odds + (clauses == 0)), -6, 6)
     length = np.array([len(prompt.text) for prompt in prompts])
     pasted = _find_pastes(prompts, reading)
-    words = np.array(
-        [score_ngrams(prompt_ngrams(p.text), meaning.ngrams["prompt"]) for p in prompts]
-    )
+    words = reading.prompt_ngrams
     answered = np.array([bool(prompt.assistant) for prompt in prompts])
     opening = np.array([p.turn == 0 and bool(p.session) for p in prompts]) & ~answered
     likely = ~opening / (1 + np.exp(-(encoder + words) / 2))
     before, after = _find_neighbours(prompts, likely)
     hits = {row.prompt_id for row in marked}
-    answer = [score_ngrams(answer_ngrams(p.assistant), meaning.ngrams["answer"]) for p in prompts]
     return {
         "encoder": encoder,
         "words": words,
-        "answer": answered * (np.array(answer) - meaning.ngrams["answer"][""]),
+        "answer": answered * reading.answer_ngrams,
         "opening": opening,
         "no_clause": clauses == 0,
         "clauses": np.log1p(clauses),
         "length": np.log1p(np.minimum(length, 2000)),
         "pasted": pasted,
-        "pasted_error": pasted & np.array([bool(_ERROR.search(p.text[:2000])) for p in prompts]),
+        "pasted_error": pasted & reading.names_error,
         "marker": np.array([prompt.id in hits for prompt in prompts]),
         "before": before,
         "after": after,
@@ -123,15 +156,13 @@ def describe_clauses(
     prompts: Sequence[Prompt], reading: Reading, corrections: Floats, meaning: Meaning
 ) -> Features:
     """Return the features that tell a clause with a standing rule."""
-    owners = reading.owners
-    words = np.array([len(split_words(text)) for text in reading.texts])
+    owners, words = reading.owners, reading.words
     clauses = np.bincount(owners)[owners]
     odds = np.exp(reading.carries)
     others = np.bincount(owners, odds)[owners] - odds
-    ngrams = [score_ngrams(clause_ngrams(text), meaning.ngrams["clause"]) for text in reading.texts]
     return {
         "encoder": reading.carries,
-        "words": np.array(ngrams),
+        "words": reading.ngrams,
         "cosine": reading.cosine,
         "likelihood": reading.likelihood,
         "length": np.log1p(words),

@@ -124,6 +124,8 @@ def split_clauses(text: str, assistant: str = "") -> list[Span]:
 def normalise(text: str) -> str:
     """Reduce a clause to what bears on its meaning: no case, markup, addresses or long paths."""
     text = re.sub(r"https?://\S+", "url", text[:600].encode("utf-8", "replace").decode().lower())
-    text = re.sub(r"(?<![\w.~-])[\w.~-]*(?:[/\\][\w.@\[\]-]+)+[/\\](?=[\w.-])", "", text)
-    text = re.sub(r"\b(?=[a-f]*\d)[0-9a-f-]{7,}\b|\d{3,}", "0", text)
+    if "/" in text or "\\" in text:
+        text = re.sub(r"(?<![\w.~-])[\w.~-]*(?:[/\\][\w.@\[\]-]+)+[/\\](?=[\w.-])", "", text)
+    if re.search(r"\d", text):
+        text = re.sub(r"\b(?=[a-f]*\d)[0-9a-f-]{7,}\b|\d{3,}", "0", text)
     return " ".join(re.sub(r"[`*\"“”]", "", text).replace("’", "'").replace("_", " ").split())

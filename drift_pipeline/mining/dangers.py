@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from drift_pipeline.mining.clauses import split_clauses
+from drift_pipeline.mining.memo import Memo
 from drift_pipeline.records.mining import Candidate, Danger
 from drift_pipeline.records.prompts import Prompt
 
@@ -64,7 +65,9 @@ def _find_in(prompt: Prompt, candidate: Candidate) -> Iterator[Danger]:
                     yield Danger(prompt.id, topic, span.text)
 
 
-def find_dangers(prompts: Sequence[Prompt], candidates: Sequence[Candidate]) -> list[Danger]:
+def find_dangers(
+    prompts: Sequence[Prompt], candidates: Sequence[Candidate], memo: Memo | None = None
+) -> list[Danger]:
     """List the dangerous corrections, the latest first and each prompt once."""
     corrections = {
         candidate.prompt_id: candidate
@@ -72,9 +75,13 @@ def find_dangers(prompts: Sequence[Prompt], candidates: Sequence[Candidate]) -> 
         if candidate.correction
         or (not candidate.judged and candidate.correction_score >= _LEAST_CORRECTION)
     }
-    return [
-        danger
-        for prompt in reversed(prompts)
-        if prompt.id in corrections
-        and (danger := next(_find_in(prompt, corrections[prompt.id]), None))
-    ]
+    latest = [prompt for prompt in reversed(prompts) if prompt.id in corrections]
+
+    def find_first(prompt: Prompt) -> tuple[Topic, str] | None:
+        danger = next(_find_in(prompt, corrections[prompt.id]), None)
+        return (danger.topic, danger.quote) if danger else None
+
+    found = (memo or Memo()).recall(
+        find_first, latest, lambda p: (p.text, p.assistant, corrections[p.id].clauses)
+    )
+    return [Danger(prompt.id, *first) for prompt, first in zip(latest, found, strict=True) if first]

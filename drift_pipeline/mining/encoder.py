@@ -66,7 +66,16 @@ class Encoder:
         """Yield each text's vector as half-precision bytes, a part of the texts at a time."""
         starts = range(0, len(texts), _PART)
         # A batch to a thread is faster than the threads sharing each batch.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
+        threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+
+        def begin(start: int) -> Iterator[dict[str, bytes]]:
+            return threads.map(self._run, self._make_batches(texts[start : start + _PART]))
+
+        try:
+            ahead = begin(0)
             for start in track(starts, "Reading for meaning"):
-                done = threads.map(self._run, self._make_batches(texts[start : start + _PART]))
+                # One part ahead, so that no thread idles while a part is tokenised or saved.
+                done, ahead = ahead, begin(start + _PART)
                 yield {text: vector for batch in done for text, vector in batch.items()}
+        finally:
+            threads.shutdown(cancel_futures=True)

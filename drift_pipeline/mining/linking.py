@@ -23,8 +23,15 @@ _JOIN = 0.48
 _JOIN_SLOPE = 0.15
 _MERGE_COSINE = 0.72
 _BLOCK = 2000
+_DENSE_ROWS = 64
 # So far apart that no average brings a rule and its opposite together.
 _OPPOSED = -20.0
+
+
+def _multiply(left: sparse.csr_array, right: sparse.csr_array) -> Floats:
+    """Return the product of each pair of rows. Nearly all are nonzero, so dense is faster."""
+    parts = (right[at : at + _DENSE_ROWS] for at in range(0, right.shape[0], _DENSE_ROWS))
+    return np.hstack([left @ part.T.toarray(order="C") for part in parts])
 
 
 def compare_groups(pool: Pool, left: Sequence[Rows], right: Sequence[Rows]) -> Floats:
@@ -41,7 +48,7 @@ def compare_groups(pool: Pool, left: Sequence[Rows], right: Sequence[Rows]) -> F
 
     (vectors, spellings), (other_vectors, other_spellings) = average(left), average(right)
     similarity = (1 - _SPELLING_SHARE) * (vectors @ other_vectors.T)
-    return np.asarray(similarity + _SPELLING_SHARE * (spellings @ other_spellings.T).toarray())
+    return np.asarray(similarity + _SPELLING_SHARE * _multiply(spellings, other_spellings))
 
 
 def _link(pool: Pool, groups: Sequence[Rows], similarity: Floats, least: float) -> list[Rows]:

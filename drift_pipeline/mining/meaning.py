@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from drift_pipeline.mining.catalogue import load_catalogue
 from drift_pipeline.mining.clauses import normalise
 from drift_pipeline.mining.encoder import WIDTH, Encoder
+from drift_pipeline.mining.memo import Memo
 from drift_pipeline.mining.ngrams import load_ngram_weights
 from drift_pipeline.mining.stance import are_opposed
 from drift_pipeline.mining.vector_cache import VectorCache
@@ -49,6 +50,7 @@ class Meaning:
         version = (folder / "version.txt").read_text("utf-8").strip()
         self._disk = cache_folder and VectorCache(cache_folder / f"vectors-{version}.sqlite")
         self._memory: dict[str, bytes] = {}
+        self.memo = Memo(cache_folder, folder)
 
     @cached_property
     def _encoder(self) -> Encoder:

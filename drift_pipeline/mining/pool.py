@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,7 +45,7 @@ def _number(keys: Iterable[Hashable]) -> Rows:
 
 def _weigh(terms: Sequence[Sequence[str]]) -> Any:
     """Return TF-IDF rows of unit length, given each row's distinct terms."""
-    columns = _number(term for row in terms for term in row)
+    columns = _number(chain.from_iterable(terms))
     rows = np.repeat(np.arange(len(terms)), [len(row) for row in terms])
     spread = np.bincount(columns, minlength=1)
     # The added texts keep the words of a short history from all looking common.
@@ -56,14 +58,14 @@ def weigh_words(texts: Sequence[str]) -> Any:
     return _weigh([sorted(set(list_stems(text))) for text in texts])
 
 
+@lru_cache(maxsize=50_000)
+def _cut_word(word: str) -> tuple[str, ...]:
+    spaced, size = f" {word} ", 2 if max(word) >= "\u3040" else 4
+    return tuple(spaced[start : start + size] for start in range(max(1, len(spaced) - size + 1)))
+
+
 def _list_pieces(text: str) -> list[str]:
-    pieces = (
-        word[start : start + size]
-        for word in (f" {word} " for word in text[:300].split())
-        for size in [2 if max(word) >= "\u3040" else 4]
-        for start in range(max(1, len(word) - size + 1))
-    )
-    return list(dict.fromkeys(pieces))
+    return list(dict.fromkeys(chain.from_iterable(map(_cut_word, text[:300].split()))))
 
 
 def weigh_spellings(texts: Sequence[str]) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from drift_pipeline.inert import one_line
 from drift_pipeline.mining.clauses import normalise, split_clauses, split_words
+from drift_pipeline.mining.memo import Memo
 from drift_pipeline.mining.stance import list_stems
 from drift_pipeline.records.mining import CONFIDENT, Candidate, Cluster, Routine
 from drift_pipeline.records.prompts import Prompt
@@ -14,8 +15,16 @@ _FEWEST_REPEATS = 3
 _MOST_CHARACTERS = 2000
 
 
+def _list_distinct_stems(typed: str) -> list[str]:
+    text = normalise(typed)
+    return sorted(set(list_stems(text))) if len(split_words(text)) >= _FEWEST_WORDS else []
+
+
 def find_routines(
-    prompts: Sequence[Prompt], candidates: Sequence[Candidate], clusters: Sequence[Cluster]
+    prompts: Sequence[Prompt],
+    candidates: Sequence[Candidate],
+    clusters: Sequence[Cluster],
+    memo: Memo | None = None,
 ) -> list[Routine]:
     """List what was typed in nearly the same words three times, in two sessions or more."""
     corrections = {candidate.prompt_id for candidate in candidates if candidate.correction}
@@ -25,12 +34,11 @@ def find_routines(
         if cluster.confidence >= CONFIDENT
         for evidence in cluster.evidence
     }
-    groups: dict[frozenset[str], list[Prompt]] = defaultdict(list)
-    for prompt in prompts:
-        if prompt.id not in corrections and len(prompt.text) <= _MOST_CHARACTERS:
-            text = normalise(prompt.text)
-            if len(split_words(text)) >= _FEWEST_WORDS:
-                groups[frozenset(list_stems(text))].append(prompt)
+    plain = [p for p in prompts if p.id not in corrections and len(p.text) <= _MOST_CHARACTERS]
+    listed = (memo or Memo()).recall(_list_distinct_stems, [prompt.text for prompt in plain], str)
+    groups: dict[tuple[str, ...], list[Prompt]] = defaultdict(list)
+    for prompt, own in zip(plain, listed, strict=True):
+        groups[tuple(own)].append(prompt)
 
     routines = []
     for stems, group in groups.items():

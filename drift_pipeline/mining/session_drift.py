@@ -7,6 +7,7 @@ import numpy as np
 
 from drift_pipeline.mining.clauses import normalise, split_clauses
 from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.memo import Memo
 from drift_pipeline.mining.session_cues import find_opening
 from drift_pipeline.mining.session_model import SessionModel, follow_sessions, load_session_model
 from drift_pipeline.mining.session_topics import Session
@@ -73,11 +74,16 @@ def trace_sessions(
     settings: SessionSettings,
     meaning: Meaning,
     model: SessionModel | None = None,
+    memo: Memo | None = None,
 ) -> list[SessionDrift]:
     """Compare each turn with its session's opening task. The latest session comes first."""
     sessions = group_sessions(prompts)
     if settings.method == "learned":
-        followed = follow_sessions(sessions, model or load_session_model(), settings.run_length)
+        # A memo holds the shipped model's results.
+        memo = memo if memo and not model else Memo()
+        followed = follow_sessions(
+            sessions, model or load_session_model(), settings.run_length, memo
+        )
         return [_record(session, *followed[session[0].session]) for session in sessions]
     traced = []
     for session, cosines in zip(sessions, _measure_cosines(sessions, meaning), strict=True):

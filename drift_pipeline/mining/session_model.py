@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drift_pipeline.mining.memo import Memo
 from drift_pipeline.mining.session_cues import describe_cues, find_opening
 from drift_pipeline.mining.session_topics import Session, Turns, describe_topics
 from drift_pipeline.mining.version import MODEL_FOLDER
 from drift_pipeline.mining.weights import Features, Floats, Logistic
+from drift_pipeline.store.resolving import short_hash
 
 MODEL_FILE = MODEL_FOLDER / "sessions.json"
 # A turning point is given when the chance that it is right, to within TOLERANCE turns, reaches
@@ -97,22 +99,35 @@ def _carry_over(cosines: Floats, content: Floats) -> list[float]:
     return similarities
 
 
+def _follow_block(turns: Turns, model: SessionModel, run_length: int) -> Iterator[Course]:
+    features = describe_turns(turns, model.common)
+    leaving, returning = model.leaving.predict(features), model.returning.predict(features)
+    for session, start in zip(turns.sessions, np.unique(turns.openings), strict=True):
+        own = slice(start, start + len(session))
+        turn = choose_turning_point(weigh_turning_points(leaving[own], returning[own], run_length))
+        yield Course(
+            _carry_over(features["turn_like_opening"][own], features["content"][own]), turn
+        )
+
+
 def follow_sessions(
-    sessions: Sequence[Session], model: SessionModel, run_length: int
+    sessions: Sequence[Session], model: SessionModel, run_length: int, memo: Memo
 ) -> dict[str, Course]:
     """Return each session's course, by its id."""
+
+    def follow(block: Sequence[Session]) -> list[Course]:
+        return list(_follow_block(Turns(block), model, run_length))
+
+    def describe(block: Sequence[Session]) -> object:
+        turns = [[(p.text, p.assistant, p.ts.timestamp(), p.approximate) for p in s] for s in block]
+        return run_length, short_hash(turns)
+
     lengths = {session[0].session: len(session) for session in sessions}
+    blocks = [turns.sessions for turns in cut_blocks(sessions)]
     courses = {}
-    for turns in cut_blocks(sessions):
-        features = describe_turns(turns, model.common)
-        leaving, returning = model.leaving.predict(features), model.returning.predict(features)
-        for session, start in zip(turns.sessions, np.unique(turns.openings), strict=True):
-            own = slice(start, start + len(session))
+    for block, followed in zip(blocks, memo.recall(follow, blocks, describe), strict=True):
+        for session, (similarities, turn) in zip(block, followed, strict=True):
             greetings = lengths[session[0].session] - len(session)
-            turn = choose_turning_point(
-                weigh_turning_points(leaving[own], returning[own], run_length)
-            )
-            similarities = _carry_over(features["turn_like_opening"][own], features["content"][own])
             courses[session[0].session] = Course(
                 [1.0] * greetings + similarities, None if turn is None else greetings + turn
             )

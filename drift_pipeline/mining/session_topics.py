@@ -112,8 +112,9 @@ def _weigh_terms(
     count, width = len(turns.rows), max(len(numbers), 1)
 
     def count_groups(groups: Places) -> Places:
-        pairs = np.unique(groups[rows % count] * width + columns)
-        return np.bincount(pairs % width, minlength=width)
+        # Sorting is several times faster than np.unique, which hashes.
+        pairs = np.sort(groups[rows % count] * width + columns)
+        return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % width, minlength=width)
 
     stretches = turns.rows - (turns.rows - turns.openings) % STRETCH
     expected = np.zeros(width)

@@ -57,6 +57,8 @@ def _take_sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
 def are_opposed(first: str, second: str) -> bool:
     """Tell whether one directive forbids nearly all that the other asks for, and little else."""
     (wanted, forbidden), (other_wanted, other_forbidden) = _take_sides(first), _take_sides(second)
+    if wanted.isdisjoint(other_forbidden) and other_wanted.isdisjoint(forbidden):
+        return False
     if len(wanted & other_wanted | forbidden & other_forbidden) > 1:
         return False
     return any(

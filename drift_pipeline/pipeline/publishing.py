@@ -72,7 +72,7 @@ def _trace(report: Report, prompts: Sequence[Prompt], findings: Sequence[Finding
 
 def publish(build: Build, snapshot: Snapshot) -> tuple[Outcome[Lineage], Report]:
     """Write the report's files. The outcome's own warnings are those of the sources."""
-    view, scope = build.view, build.scope
+    view, scope, memo = build.view, build.scope, build.meaning.memo
     with open_archive(view.home) as archive:
         parts = fingerprint_report(archive, view, scope)
         accounts = load_accounts(archive, view.settings.sources)
@@ -90,8 +90,8 @@ def publish(build: Build, snapshot: Snapshot) -> tuple[Outcome[Lineage], Report]
         findings=snapshot.findings,
         verdicts=snapshot.verdicts,
         rulings=snapshot.rulings,
-        routines=find_routines(snapshot.prompts, snapshot.candidates, snapshot.clusters),
-        dangers=find_dangers(snapshot.prompts, snapshot.candidates),
+        routines=find_routines(snapshot.prompts, snapshot.candidates, snapshot.clusters, memo),
+        dangers=find_dangers(snapshot.prompts, snapshot.candidates, memo),
         sessions=snapshot.sessions,
         conflicts=add_verdicts(snapshot.conflicts, snapshot.interactions),
         accounts=accounts,

@@ -85,8 +85,9 @@ def test_a_warm_cold_or_damaged_cache_gives_the_same_findings(tmp_path):
     prompts = make_history(NO_COMMIT + OWN_RULE + ORDINARY)
     mine(prompts[::3], meaning=Meaning(tmp_path))
     assert mine(prompts, meaning=Meaning(tmp_path)) == mine(prompts)
-    (cache,) = tmp_path.iterdir()
-    cache.write_bytes(b"not a database" * 100)
+    results, vectors = sorted(tmp_path.iterdir())
+    for cache in (results, vectors):
+        cache.write_bytes(b"not a database" * 100)
     assert mine(prompts, meaning=Meaning(tmp_path)) == mine(prompts)
 
 
