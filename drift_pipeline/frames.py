@@ -9,6 +9,7 @@ import typing
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from functools import cache
+from operator import attrgetter
 from typing import Any, Literal, TypeVar
 
 import pandas as pd
@@ -57,6 +58,11 @@ def _plain(value: Any) -> Any:
     return value
 
 
+def _list_column(rows: Iterable[object], field: pa.Field) -> list[Any]:
+    values = map(attrgetter(field.name), rows)
+    return list(map(_plain, values) if pa.types.is_nested(field.type) else values)
+
+
 @cache
 def _builder(annotation: Any) -> Callable[[Any], Any]:
     annotation = _required(annotation)
@@ -74,7 +80,7 @@ def to_frame(records: Iterable[Record], kind: type[Record]) -> pd.DataFrame:
     """Make a frame with a row per record. An empty one has its columns too."""
     rows = list(records)
     schema = schema_of(kind)
-    columns = {name: [_plain(getattr(row, name)) for row in rows] for name in schema.names}
+    columns = {field.name: _list_column(rows, field) for field in schema}
     frame: pd.DataFrame = pa.table(columns, schema=schema).to_pandas(types_mapper=pd.ArrowDtype)
     return frame
 

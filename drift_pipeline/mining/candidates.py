@@ -13,6 +13,7 @@ from drift_pipeline.mining.catalogue import load_catalogue
 from drift_pipeline.mining.clauses import Span, normalise, split_clauses, split_words
 from drift_pipeline.mining.markers import read_by_markers
 from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.memo import join_texts
 from drift_pipeline.mining.ngrams import answer_ngrams, clause_ngrams, prompt_ngrams, score_ngrams
 from drift_pipeline.mining.weights import Features, Floats, logit
 from drift_pipeline.records.mining import Candidate, Clause, Marked
@@ -69,7 +70,7 @@ def _read_words(prompts: Sequence[Prompt], meaning: Meaning) -> list[Any]:
         )
         return clauses, scores
 
-    return meaning.memo.recall(read, prompts, lambda prompt: (prompt.text, prompt.assistant))
+    return meaning.memo.recall(read, prompts, lambda p: join_texts(p.text, p.assistant))
 
 
 def read_clauses(prompts: Sequence[Prompt], meaning: Meaning) -> Reading:

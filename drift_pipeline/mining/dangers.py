@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from drift_pipeline.mining.clauses import split_clauses
-from drift_pipeline.mining.memo import Memo
+from drift_pipeline.mining.memo import Memo, join_texts
 from drift_pipeline.records.mining import Candidate, Danger
 from drift_pipeline.records.prompts import Prompt
 
@@ -82,6 +82,8 @@ def find_dangers(
         return (danger.topic, danger.quote) if danger else None
 
     found = (memo or Memo()).recall(
-        find_first, latest, lambda p: (p.text, p.assistant, corrections[p.id].clauses)
+        find_first,
+        latest,
+        lambda p: join_texts(p.text, p.assistant, repr(corrections[p.id].clauses)),
     )
     return [Danger(prompt.id, *first) for prompt, first in zip(latest, found, strict=True) if first]

@@ -17,6 +17,11 @@ _PART = 5000
 _WEIGHTS = ("ngrams.json.gz", "sessions.json")
 
 
+def join_texts(*texts: str) -> str:
+    """Spell several texts as one, which no other texts share."""
+    return f"{[*map(len, texts)]}{''.join(texts)}"
+
+
 class Memo:
     """What functions of this package returned. With no folder, nothing is kept."""
 
@@ -41,16 +46,16 @@ class Memo:
         self,
         compute: Callable[[Case], Any],
         cases: Sequence[Case],
-        describe: Callable[[Case], object],
+        describe: Callable[[Case], str],
     ) -> list[Any]:
         """Return each case's result as JSON's types, computing those that are not stored.
 
-        The `repr` of what `describe` returns must hold all that the result depends on.
+        `describe` must spell out all that the result depends on.
         """
         results = []
         for start in range(0, len(cases), _PART):
             part = cases[start : start + _PART]
-            keys = [f"{compute.__qualname__} {describe(case)!r}" for case in part]
+            keys = [f"{compute.__qualname__} {describe(case)}" for case in part]
             stored = self._disk.load(keys) if self._disk else {}
             missing = {key: case for key, case in zip(keys, part, strict=True) if key not in stored}
             fresh = {key: json.dumps(compute(case)).encode() for key, case in missing.items()}

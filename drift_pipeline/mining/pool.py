@@ -1,6 +1,6 @@
 """The clauses that may carry a rule, laid out as arrays for clustering."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -18,6 +18,8 @@ from drift_pipeline.records.mining import Candidate, Clause
 from drift_pipeline.records.prompts import Prompt
 
 Rows = NDArray[np.intp]
+
+_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,12 @@ def weigh_spellings(texts: Sequence[str]) -> Any:
     return _weigh([_list_pieces(text) for text in texts])
 
 
+def _map_blocks(compute: Callable[[NDArray[Any]], Floats], encoded: NDArray[Any]) -> Floats:
+    """Bound the intermediate arrays, which for a long history would set the run's peak memory."""
+    starts = range(0, max(len(encoded), 1), _BLOCK)
+    return np.concatenate([compute(encoded[start : start + _BLOCK]) for start in starts])
+
+
 def build_pool(
     prompts: Sequence[Prompt], candidates: Sequence[Candidate], meaning: Meaning
 ) -> Pool:
@@ -91,7 +99,7 @@ def build_pool(
         scores=np.array([clause.score for clause in clauses]),
         wordings=_number(normalised),
         texts=texts,
-        vectors=meaning.place(encoded),
-        classes=meaning.classify_encoded(encoded),
+        vectors=_map_blocks(meaning.place, encoded),
+        classes=_map_blocks(meaning.classify_encoded, encoded),
         spellings=weigh_spellings(texts),
     )

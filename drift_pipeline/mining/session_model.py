@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drift_pipeline.mining.memo import Memo
+from drift_pipeline.mining.memo import Memo, join_texts
 from drift_pipeline.mining.session_cues import describe_cues, find_opening
 from drift_pipeline.mining.session_topics import Session, Turns, describe_topics
 from drift_pipeline.mining.version import MODEL_FOLDER
@@ -118,9 +118,10 @@ def follow_sessions(
     def follow(block: Sequence[Session]) -> list[Course]:
         return list(_follow_block(Turns(block), model, run_length))
 
-    def describe(block: Sequence[Session]) -> object:
-        turns = [[(p.text, p.assistant, p.ts.timestamp(), p.approximate) for p in s] for s in block]
-        return run_length, short_hash(turns)
+    def describe(block: Sequence[Session]) -> str:
+        times = [[(p.ts.timestamp(), p.approximate) for p in session] for session in block]
+        texts = (text for session in block for p in session for text in (p.text, p.assistant))
+        return short_hash(run_length, times, join_texts(*texts))
 
     lengths = {session[0].session: len(session) for session in sessions}
     blocks = [turns.sessions for turns in cut_blocks(sessions)]
