@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -22,6 +23,7 @@ from drift_pipeline.pipeline.view import View, find_view
 from drift_pipeline.quarters import Quarter
 from drift_pipeline.report.terminal import render_summary
 from drift_pipeline.report.wording import count
+from drift_pipeline.rulings.documents import REPORT_TITLE
 from drift_pipeline.settings import load_settings, save_flags
 from drift_pipeline.sources.ingest import ingest
 from drift_pipeline.store.archive import open_archive
@@ -86,9 +88,17 @@ def _check_copies(copies: Mapping[str, Path]) -> None:
             raise UsageError(f"{path} cannot be written, since {blocker} is not a folder.")
 
 
+def _is_report(path: Path) -> bool:
+    """Tell an earlier report, which may lie in a folder of rules and be listed with them."""
+    title = REPORT_TITLE.encode()
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(title)) == title
+    return False
+
+
 def _protect_inputs(view: View, scope: Scope, copies: Mapping[str, Path]) -> None:
     """Refuse to write a report over anything that it is made from."""
-    if not (existing := [path for path in copies.values() if path.is_file()]):
+    if not (existing := [p for p in copies.values() if p.is_file() and not _is_report(p)]):
         return
     with open_archive(view.home) as archive:
         inputs = [*load_signatures(archive), *read_view_rulings(archive, view, scope).files]

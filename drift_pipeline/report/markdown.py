@@ -21,6 +21,7 @@ from drift_pipeline.report.wording import (
     tell_dangers,
     tell_empty,
 )
+from drift_pipeline.rulings.documents import REPORT_TITLE
 
 _LONGEST_QUOTE = 600
 _MOST_RATES = 8
@@ -229,7 +230,7 @@ def _account(report: Report) -> Blocks:
 
 
 def _describe(report: Report) -> Blocks:
-    yield f"# Ruling drift: {report.period.label}"
+    yield f"{REPORT_TITLE}{report.period.label}"
     if not report.counts.prompts:
         yield tell_empty(report.period.label, report.counts.prompts_to_date)
     else:

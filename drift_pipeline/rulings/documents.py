@@ -16,7 +16,8 @@ from drift_pipeline.rulings.index import read_index
 from drift_pipeline.rulings.principles import read_principles
 from drift_pipeline.rulings.splitter import split_instructions
 
-PARSER_VERSION = 1  # Raise it when the same file would be read differently.
+REPORT_TITLE = "# Ruling drift: "
+PARSER_VERSION = 2  # Raise it when the same file would be read differently.
 MAX_FILE_BYTES = 2_000_000
 MAX_LINE_CHARACTERS = 20_000
 
@@ -87,6 +88,8 @@ def _parse_markdown(text: str, is_index: bool) -> Document:
 
 def parse_document(name: str, text: str, mask: Callable[[str], str]) -> Document:
     """Parse a file's text and mask its secrets. Raise ValueError if it is in no known format."""
+    if text.startswith(REPORT_TITLE):
+        return Document()  # Saved among rule files, it would make each of its findings KNOWN.
     if name.lower().endswith((".jsonl", ".json", ".ndjson")) or re.match(r'[\s\[]*\{\s*"', text):
         entries, problems = read_principles(text)
         if problems and not entries and not name.lower().startswith("principles"):
