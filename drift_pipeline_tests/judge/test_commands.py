@@ -54,6 +54,7 @@ def test_export_and_import_lead_to_a_judged_report(drift, turns, home, user_home
         imported = drift("judge", "import", "a.jsonl")
         assert "line 2, nope" in imported.stderr
         assert "Kept 1 answer and refused 1." in imported.stdout
+        assert "Still open" not in imported.stdout
     assert question["prompt"] in drift("judge", "show", question["id"]).stdout
     drift(*turns, "--judge", "files", "--json", "report.json")
     (finding,) = json.loads((user_home / "report.json").read_text())["findings"]

@@ -87,6 +87,8 @@ def import_(
     texts = {file: _read_answers(file) for file in dict.fromkeys(files)}
     kept = refused = 0
     with open_archive(find_home()) as archive:
+        # Questions held back for a later round have not been exported, so cannot be answered.
+        this_round = {question.id for question in list_due(archive)}
         for file, text in texts.items():
             imported = import_answers(archive, text)
             kept, refused = kept + imported.kept, refused + len(imported.refused)
@@ -95,7 +97,7 @@ def import_(
             if text.strip() and not imported.kept and not imported.refused:
                 refused += 1
                 print(f"refused: {file} holds no JSON object.", file=sys.stderr)
-        due = len(list_due(archive))
+        due = sum(question.id in this_round for question in list_due(archive))
     if refused and not kept:
         raise DriftError("No answer was kept. Mend them and import again.")
     print(describe_import(kept, refused, due))
