@@ -60,7 +60,7 @@ def _link(pool: Pool, groups: Sequence[Rows], similarity: Floats, least: float) 
     distances = squareform(np.maximum(1 - similarity, 0).round(4), checks=False)
     labels = fcluster(linkage(distances, "average"), 1 - least, "distance")
     return [
-        np.concatenate([groups[place] for place in np.flatnonzero(labels == label)])
+        np.concatenate([groups[place] for place in np.flatnonzero(labels == label).tolist()])
         for label in dict.fromkeys(labels.tolist())
     ]
 

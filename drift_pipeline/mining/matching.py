@@ -18,7 +18,9 @@ from drift_pipeline.records.rulings import Ruling
 from drift_pipeline.settings.mining import MiningSettings
 
 SAME_THRESHOLD = 0.4
-_OPPOSITE_THRESHOLD = 0.6
+_OPPOSITE_ENTRY = 0.5
+_OTHER_ENTRY = 0.35
+_CLEAREST = 4
 _MOST_QUOTES = 25
 _ID_LIKE = re.compile(r"[a-z]\w*(?:-\w+)+", re.IGNORECASE | re.ASCII)
 
@@ -29,7 +31,9 @@ class Comparison:
 
     cluster: Cluster
     features: Features
-    against: Floats  # The probability that the part is the opposite catalogue rule.
+    clearest: list[str]  # The cluster's line and its best quotes.
+    against: Floats  # The probability that the part is the opposite catalogue rule,
+    elsewhere: Floats  # and that each is clearly a different one.
 
 
 def split_rulings(rulings: Sequence[Ruling]) -> list[tuple[Ruling, str]]:
@@ -58,7 +62,7 @@ def compare(
     written = slice(len(parts))
     carries = meaning.score(encoded[written])[:, 0].clip(-4, 4)
     start = len(parts)
-    for cluster, quoted in zip(clusters, chosen, strict=True):
+    for cluster, quoted, lines in zip(clusters, chosen, said, strict=True):
         own = slice(start, start := start + 1 + len(quoted))
         weights = np.array([1.0, *(evidence.score + 0.01 for evidence in quoted)], np.float32)
         weights /= weights.sum()
@@ -73,7 +77,9 @@ def compare(
         for name, matrix in terms.items():
             used = weights @ matrix[own]
             features[name] = (matrix @ used)[written] / (np.linalg.norm(used) + 1e-9)
-        yield Comparison(cluster, features, classes[written] @ shares[meaning.contraries])
+        against = classes[written] @ shares[meaning.contraries]
+        elsewhere = shares.max() * (classes[written] * (shares < shares.max() / 10)).max(axis=1)
+        yield Comparison(cluster, features, lines[:_CLEAREST], against, elsewhere)
 
 
 def _match_by_meaning(
@@ -81,18 +87,19 @@ def _match_by_meaning(
 ) -> Iterator[Match]:
     parts = split_rulings(rulings)
     for comparison in compare(clusters, [text for _, text in parts], meaning):
-        cluster, against = comparison.cluster, comparison.against
-        same = meaning.models["match"].predict(comparison.features)
-        near = (same >= SAME_THRESHOLD) | (against >= _OPPOSITE_THRESHOLD)
-        near |= comparison.features["overlap"] >= 0.4
-        for row in np.flatnonzero(near):
+        chances, against = meaning.models["match"].predict(comparison.features), comparison.against
+        same = (chances >= SAME_THRESHOLD) & (comparison.elsewhere < _OTHER_ENTRY)
+        contrary = (against >= _OPPOSITE_ENTRY) & (
+            against > 2 * comparison.features["agreement"] ** 2
+        )
+        near = (chances >= SAME_THRESHOLD / 2) | (comparison.features["overlap"] >= 0.4)
+        for row in np.flatnonzero(contrary | near):
             ruling, text = parts[row]
-            if against[row] >= _OPPOSITE_THRESHOLD or are_opposed(cluster.text, text):
-                yield Match(
-                    cluster.id, ruling.id, "opposite", round(max(float(against[row]), 0.5), 3)
-                )
-            elif same[row] >= SAME_THRESHOLD:
-                yield Match(cluster.id, ruling.id, "same", round(float(same[row]), 3))
+            score = round(float(max(chances[row], against[row])), 3)
+            if contrary[row] or any(are_opposed(said, text) for said in comparison.clearest):
+                yield Match(comparison.cluster.id, ruling.id, "opposite", score)
+            elif same[row]:
+                yield Match(comparison.cluster.id, ruling.id, "same", score)
 
 
 def _match_by_citation(

@@ -70,7 +70,7 @@ def choose_sentence(evidence: Sequence[Evidence]) -> str:
 def find_entry(shares: Floats, classes: Sequence[str], own_line: str) -> Entry | None:
     """Return the catalogue entry that truly fits a group, given each class's share of it."""
     needed = _ENTRY_BEATS_UNCLEAR if _clarity(own_line) < 0 else _ENTRY_FITS
-    name = classes[shares.argmax()]
+    name = classes[int(shares.argmax())]
     fits = shares.max() >= needed and name not in _UNSPECIFIC
     return load_catalogue().get(name) if fits else None
 

@@ -34,3 +34,5 @@ def test_the_real_pipeline_finds_every_part_of_the_story(drift, tmp_path):
     assert any("comment" in f["text"] and f["trend"] == "rising" for f in findings)
     assert any("standup" in routine["text"] for routine in report["routines"])
     assert "secrets" in {danger["topic"] for danger in report["dangers"]}
+    assert any("pnpm" in c["a"]["text"] + c["b"]["text"] for c in report["conflicts"])
+    assert {session["drifted_at"] is None for session in report["sessions"]} == {True, False}

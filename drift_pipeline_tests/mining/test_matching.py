@@ -67,3 +67,22 @@ def test_lines_relate_as_same_or_opposite():
     relations = MEANING.relate(["Never commit without my approval."], right)
     assert [(r.right, r.relation) for r in relations] == [(0, "same"), (1, "opposite")]
     assert set(MEANING.nearest(["Never commit without my approval."], right, 2)[0]) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "expected"),
+    [
+        (["don't squash, keep the commits", "never squash"], "Keep commits small", None),
+        (["don't squash, keep the commits", "never squash"], "Squash merge every PR", "opposite"),
+        (["Use pnpm as the package manager.", "use pnpm not npm"], "Never use pnpm", "opposite"),
+        (
+            ["Use pnpm as the package manager.", "use pnpm not npm"],
+            "Use npm to install",
+            "opposite",
+        ),
+        (["Use pnpm as the package manager.", "use pnpm not npm"], "Install with pnpm", "same"),
+        (["Use tabs for indentation.", "use tabs, not spaces"], "Use spaces, not tabs", "opposite"),
+    ],
+)
+def test_shared_words_do_not_make_a_ruling_the_same(said, written, expected):
+    assert relation(said, written) == expected
