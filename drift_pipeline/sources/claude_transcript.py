@@ -18,9 +18,11 @@ from drift_pipeline.sources.times import parse_time
 
 # Inside a JSON string every quote is escaped, so quoted text cannot pass for these.
 _KIND = re.compile(rb'"type": ?"(assistant|tool_result|tool_use|thinking|progress)"')
-_AGENT = re.compile(rb'"role": ?"assistant"')
+_AGENT = re.compile(rb'"role": ?"[Aa]ssistant"')
 _KIND_WITHIN_BYTES = 1000
 _REJECTED = b"want to proceed with this tool use"
+# Written with every prompt, and no part of the chain.
+_SNAPSHOT = b'{"type":"file-history-snapshot"'
 _LINE_ENDS = (b"}\n", b"}\r\n", b"}")
 _LONG_BYTES = 2000
 
@@ -44,6 +46,8 @@ def _pass_over(chain: Chain, line: bytes) -> bool:
     """Pass over a line that plainly holds nothing typed, and tell whether it was one."""
     if not line.endswith(_LINE_ENDS):
         return False
+    if line.startswith(_SNAPSHOT):
+        return True
     found = _KIND.search(line, 0, _KIND_WITHIN_BYTES)
     kind = found[1] if found else b""
     if kind == b"tool_result":
