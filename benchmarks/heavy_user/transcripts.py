@@ -111,7 +111,7 @@ class Session:
             yield from self._call({"content": refusal, "is_error": True}, f"Error: {refusal}", ts)
         else:
             yield self._link("user", {"role": "user", "content": prompt}, ts)
-        snapshot = {"messageId": self._parent, "trackedFileBackups": {}}
+        snapshot: Record = {"messageId": self._parent, "trackedFileBackups": {}}
         yield {"type": "file-history-snapshot", "messageId": self._parent, "snapshot": snapshot}
         later = ts + timedelta(seconds=5)
         yield from self._work(size, later)
