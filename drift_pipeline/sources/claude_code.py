@@ -85,7 +85,7 @@ def _is_transcript(_path: Path, head: str) -> bool:
     if any(has_typed_record(*keys) for keys in _TELLING_KEYS):
         return True
     # Gemini's log has such records too, but their message is plain text.
-    is_message = has_value(head, "type", "user|assistant") and _MESSAGE_OBJECT.search(head)
+    is_message = has_value(head, "type", "(?i:user|assistant)") and _MESSAGE_OBJECT.search(head)
     return bool(is_message) and has_typed_record("message")
 
 

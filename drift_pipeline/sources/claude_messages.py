@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from drift_pipeline.sources.fields import Json, as_object, as_objects, as_text, text_parts
+from drift_pipeline.sources.fields import Json, as_object, as_objects, as_text, role_of, text_parts
 from drift_pipeline.sources.reader import NOT_TYPED, SUB_AGENT, UNKNOWN_SHAPE, Skip
 from drift_pipeline.sources.wrappers import rejection_reason, unwrap
 
@@ -31,7 +31,7 @@ def visible_text(record: Json) -> str:
     """Return what the agent showed in a record; nothing for any other record."""
     is_synthetic = as_object(record.get("message")).get("model") == "<synthetic>"
     is_hidden = is_synthetic or record.get("isApiErrorMessage") or record.get("isSidechain")
-    if record.get("type") != "assistant" or is_hidden:
+    if role_of(record, "type") != "assistant" or is_hidden:
         return ""
     return "\n".join(text_parts(_content(record))).strip()
 
@@ -81,7 +81,7 @@ def find_typed(record: Json, line: int = 0) -> list[Typed | Skip]:
     """List what a person typed in a record, or why a record in their name is not theirs."""
     attachment = as_object(record.get("attachment"))
     is_queued = record.get("type") == "attachment" and attachment.get("type") == "queued_command"
-    if not is_queued and record.get("type") != "user":
+    if not is_queued and role_of(record, "type") != "user":
         return []
     if record.get("isSidechain"):
         return [Skip(SUB_AGENT, line)]

@@ -27,9 +27,9 @@ def as_name(value: object) -> str:
     return str(value).strip() if type(value) in (str, int, float) else ""
 
 
-def role_of(message: Json) -> str:
+def role_of(message: Json, key: str = "role") -> str:
     """Return who speaks in a message, in lower case: a converter may write "User"."""
-    return as_text(message.get("role")).strip().lower()
+    return as_text(message.get(key)).strip().lower()
 
 
 def text_parts(content: object) -> list[str]:

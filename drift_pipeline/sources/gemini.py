@@ -13,6 +13,7 @@ from drift_pipeline.sources.fields import (
     as_object,
     as_objects,
     has_value,
+    role_of,
     text_parts,
 )
 from drift_pipeline.sources.reader import (
@@ -98,8 +99,8 @@ def _parse_message(row: Json, line: int) -> _Message:
         line=line,
         name=as_name(row.get("id")),
         time=row.get("timestamp"),
-        typed=_user_text(row, line) if row.get("type") == "user" else None,
-        said="".join(text_parts(content)) if row.get("type") == "gemini" else "",
+        typed=_user_text(row, line) if role_of(row, "type") == "user" else None,
+        said="".join(text_parts(content)) if role_of(row, "type") == "gemini" else "",
     )
 
 
@@ -175,7 +176,7 @@ def _read_chat(reading: Reading) -> Iterator[Sighting | Skip]:
 def _read_log(reading: Reading) -> Iterator[Sighting | Skip]:
     cwd = _find_directory(reading.path.parent)
     for line, row in reading.objects():
-        if row.get("type") != "user":
+        if role_of(row, "type") != "user":
             continue
         typed = _typed_text(text_parts(row.get("message")), line)
         if isinstance(typed, Skip):

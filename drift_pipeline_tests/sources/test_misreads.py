@@ -6,7 +6,7 @@ import pytest
 
 from drift_pipeline.sources import limits
 from drift_pipeline.sources.cleaning import clean_prompt, hash_words
-from drift_pipeline_tests.histories import Archive, write_lines
+from drift_pipeline_tests.histories import Archive, Transcript, write_lines
 
 PASTES = {
     "log": "".join(f"12:00:{n} ERROR worker {n} has died\n" for n in range(5000)),
@@ -88,3 +88,15 @@ def test_a_deleted_file_is_no_longer_warned_of_and_keeps_its_prompts(home, user_
 
     away.rename(path)
     assert (archive.ingest(history=[path]).warnings, archive.texts()) == ((warning,), ["use uv"])
+
+
+def test_a_transcripts_speakers_are_read_in_any_letter_case(home, user_home):
+    path = Transcript().user("first").agent("One.").user("second").save(user_home)
+    text = path.read_text(encoding="utf-8")
+    for role in ("user", "assistant"):
+        text = text.replace(f'"{role}"', f'"{role.title()}"')
+    path.write_text(text, encoding="utf-8")
+
+    found = [(prompt.text, prompt.assistant) for prompt in Archive(home).prompts()]
+
+    assert found == [("first", ""), ("second", "One.")]

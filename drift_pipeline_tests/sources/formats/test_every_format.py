@@ -256,6 +256,11 @@ def test_a_role_is_read_in_any_letter_case(kind, user_home, project):
     path = kind.write(user_home, project, SAID)
     text, clean = path.read_text(encoding="utf-8"), [(p.text, p.assistant) for p in h.read(path)]
 
-    h.save(path, re.sub(r'(?<="role": ")(user|assistant)', lambda role: role[0].title(), text))
+    h.save(
+        path,
+        re.sub(
+            r'(?<="(?:role|type)": ")(user|assistant|gemini)"', lambda role: role[0].title(), text
+        ),
+    )
 
     assert [(p.text, p.assistant) for p in h.read(path)] == clean
