@@ -29,6 +29,7 @@ class Schedule:
     first_layer: int
     epochs: int
     rate: float
+    no_rule_class: bool  # Whether clauses without a rule are pushed away from every prototype.
 
 
 class States:
@@ -113,7 +114,9 @@ class _Targets:
         return [*contests, (self.rows[rule], self.owned[project])] if project else contests
 
 
-def _rule_loss(heads: Heads, vectors: Tensor, batch: list[Example], targets: _Targets) -> Tensor:
+def _rule_loss(
+    heads: Heads, vectors: Tensor, batch: list[Example], targets: _Targets, no_rule_class: bool
+) -> Tensor:
     clauses = [(rules, example.project) for example in batch for rules in example.rules]
     contests = [
         (row, right, rivals, 1 / len(rules))
@@ -125,12 +128,16 @@ def _rule_loss(heads: Heads, vectors: Tensor, batch: list[Example], targets: _Ta
     contests += [
         (row, len(heads.classes), targets.rivals(project), _PLAIN_WEIGHT)
         for row, (rules, project) in enumerate(clauses)
-        if not rules
+        if no_rule_class and not rules
     ]
+    if not contests:
+        return torch.zeros(())
     rows, right, rivals, weights = zip(*contests, strict=True)
     cosines = heads.place(vectors[list(rows)]) @ functional.normalize(heads.prototypes).T
     cosines = functional.pad(
-        cosines.masked_fill(~torch.stack(rivals), -9), (0, 1), value=OUTSIDE_COSINE
+        cosines.masked_fill(~torch.stack(rivals), -9),
+        (0, 1),
+        value=OUTSIDE_COSINE if no_rule_class else -9,
     )
     losses = functional.cross_entropy(SHARPNESS * cosines, torch.tensor(right), reduction="none")
     return (losses * torch.tensor(weights)).sum() / len(clauses)
@@ -196,7 +203,7 @@ def finetune(
     for step, batch in enumerate(batches, start=1):
         vectors = states.encode(network, [text for example in batch for text in example.clauses])
         which, whether = (
-            _rule_loss(heads, vectors, batch, targets),
+            _rule_loss(heads, vectors, batch, targets, schedule.no_rule_class),
             _score_loss(heads, vectors, batch),
         )
         (which + 2 * whether).backward()

@@ -24,8 +24,8 @@ from benchmarks.training.finetune import Heads, Schedule, States, finetune
 from benchmarks.training.network import Network
 
 SEED = 7
-ON_WRITTEN = Schedule(first_layer=3, epochs=3, rate=1.5e-4)
-ON_PROJECTS = Schedule(first_layer=6, epochs=2, rate=1e-4)
+ON_WRITTEN = Schedule(first_layer=3, epochs=3, rate=1.5e-4, no_rule_class=False)
+ON_PROJECTS = Schedule(first_layer=6, epochs=2, rate=1e-4, no_rule_class=True)
 _PLAIN_CLAUSES = 4  # Of one prompt, in one epoch.
 _REPEATS = 3  # Of one pasted template, in one epoch.
 _REPLAYED = 3500  # Model-written examples in each epoch of the second round.
