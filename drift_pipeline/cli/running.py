@@ -102,7 +102,7 @@ def _protect_inputs(view: View, scope: Scope, copies: Mapping[str, Path]) -> Non
         return
     with open_archive(view.home) as archive:
         inputs = [*load_signatures(archive), *read_view_rulings(archive, view, scope).files]
-    kept = {archived_path(Path(name)) for name in (*inputs, view.home.archive, view.home.settings)}
+    kept = set(map(archived_path, [*map(Path, inputs), view.home.archive, view.home.settings]))
     for path in existing:
         if archived_path(path) in kept:
             raise UsageError(f"{path} is one of this run's inputs. Write the report elsewhere.")
