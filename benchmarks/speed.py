@@ -94,9 +94,11 @@ class Bench:
     def list_differences(self, prompts: int) -> list[str]:
         """Name the report's files that differ when it is built in an empty data folder."""
         self.time_run(prompts, self._cold)
+        if not (reports := sorted((self._cold / "reports").glob("ruling-drift-*"))):
+            sys.exit(f"{self._cold} holds no report to compare.")
         return [
             path.name
-            for path in sorted((self._cold / "reports").glob("ruling-drift-*"))
+            for path in reports
             if path.read_bytes() != (self.data / "reports" / path.name).read_bytes()
         ]
 
@@ -147,10 +149,10 @@ def print_table(work: Path, prompts: int, tenfold: bool) -> None:
         costs[row.work] = row.cost
         print(row.render(), flush=True)
     differences = bench.list_differences(plan.prompts + plan.prompts_a_day)
-    if tenfold:
-        print(measure_tenfold(work, plan, costs["First `drift run`"]).render())
     if differences:
         sys.exit(f"\nBuilt in an empty data folder, these differ: {', '.join(differences)}.")
+    if tenfold:
+        print(measure_tenfold(work, plan, costs["First `drift run`"]).render())
     print("\nThe report after that day equals, byte for byte, one built in an empty data folder.")
 
 

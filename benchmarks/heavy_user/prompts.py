@@ -7,6 +7,8 @@ from itertools import accumulate
 from pathlib import Path
 from random import Random
 
+from drift_pipeline.sources.wrappers import unwrap_input
+
 _DATA = Path(__file__).parents[1] / "data"
 _LANGUAGES = {"en": 0.9, "es": 0.07, "zh": 0.03}
 _RULES = 80
@@ -53,6 +55,8 @@ class Typist:
         self._said: dict[str, list[str]] = defaultdict(list)
         self._written: dict[str, list[str]] = defaultdict(list)
         for rule, language, form, text in _read_sentences():
+            if unwrap_input(text) != text:
+                continue  # A command, or a notice of the agent's, would not count as a prompt.
             if form == "n":
                 self._ordinary[language].append(text)
             elif form == "w":

@@ -1,15 +1,18 @@
 import json
 from datetime import UTC, date, datetime
+from random import Random
 
 import pytest
 
 from benchmarks.heavy_user.folder import Plan, add_day, list_history_files, write_home
+from benchmarks.heavy_user.prompts import Typist
 from benchmarks.speed import Row
 from benchmarks.timing import Cost, time_python
 from drift_pipeline.mining.clauses import normalise, split_clauses
 from drift_pipeline.privacy import Privacy
 from drift_pipeline.quarters import Quarter
 from drift_pipeline.sources.viewing import read_paths
+from drift_pipeline.sources.wrappers import unwrap_input
 
 PLAN = Plan(prompts=800, size=8_000_000, today=date(2026, 2, 10))
 
@@ -27,6 +30,12 @@ def test_the_history_is_as_planned_and_lifelike(tmp_path):
     clauses = [normalise(span.text) for p in prompts for span in split_clauses(p.text)]
     assert len(clauses) / len(prompts) == pytest.approx(2.6, abs=0.25)
     assert len(set(clauses)) / len(clauses) > 0.8
+
+
+def test_all_that_is_typed_counts_as_a_prompt():
+    typist = Typist(Random(0))
+    typed = [typist.type_prompt() for _ in range(20_000)]
+    assert [text for text in typed if unwrap_input(text) != text] == []
 
 
 def test_a_kept_history_is_reused_without_its_added_day(tmp_path):
