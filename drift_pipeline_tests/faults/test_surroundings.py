@@ -26,6 +26,15 @@ def test_that_check_notices_a_connection(inputs, monkeypatch):
         assert "network: socket." in Forked("run", prepare=refuse_the_network).finish(99)
 
 
+def test_the_encoders_native_telemetry_never_starts(user_home):
+    """Python's audit hook cannot see it. When it starts, it first stores a device id in HOME."""
+    encode = "from drift_pipeline.mining.meaning import Meaning; Meaning(None).vectors(['use uv'])"
+
+    subprocess.run([sys.executable, "-c", encode], env={"HOME": str(user_home)}, check=True)
+
+    assert [path.name for path in user_home.iterdir()] == ["bin"]
+
+
 @pytest.fixture
 def in_a_code_page(inputs):
     """Run a command with an ASCII locale and a Windows console's encoding."""
