@@ -74,7 +74,11 @@ _ASSIGNMENTS = (
     r"(?i)(?:password|token|key) (?P<secret>(?=[a-z_-]{0,40}\d)(?=[\d_-]{0,40}[a-z])[\w+-]{20,})",
 )
 # Far cheaper than the assignments themselves, which ignore case and start with alternatives.
-_MAY_ASSIGN = r"""[\w"'\\]{0,12}(?:[ \t]{0,8}[:=：]| (?:is|es|was|to|for|of|on)\b| \S{6})"""
+_MAY_ASSIGN = (
+    r"""[\w"'\\]{0,12}(?:[ \t]{0,8}[:=：]| (?=(?:is|es|was|to|for|of|on)\b|\S{6})"""
+    r"(?:(?<=password |--secret )|(?<=--token |api-key )|\S{20}"
+    r"|(?:is|es|was|to):? (?:\S{0,81}[\d!@#%^*+]|\S{24})))"
+)
 
 
 def _replace(found: re.Match[str]) -> str:
@@ -97,9 +101,11 @@ def mask_extra(text: str, patterns: Iterable[str]) -> str:
 def mask_secrets(text: str, extra_patterns: Iterable[str] = ()) -> str:
     """Replace keys, tokens and passwords of the common kinds with `[masked]`."""
     lowered = text.lower()
+    # Names in code have underscores too, but seldom a token's length after one.
+    searched = lowered if re.search(r"_\w{16}", text) else lowered.replace("_", " ")
     for triggers, pattern in _PATTERNS:
         for trigger in triggers:
-            if trigger in lowered:
+            if trigger in searched:
                 text = re.sub(pattern, _replace, text)
                 break
     if any(name in lowered and re.search(name + _MAY_ASSIGN, lowered) for name in _NAMES):

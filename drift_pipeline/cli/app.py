@@ -1,5 +1,6 @@
 """Gathers the commands, and turns errors into a message and an exit status."""
 
+import gc
 import importlib
 import io
 import os
@@ -54,7 +55,15 @@ def _hide_flag_types(command: Any) -> None:
         _hide_flag_types(inner)
 
 
+def _tune_process() -> None:
+    # A history is many small objects without cycles, which the default would scan again and again.
+    gc.set_threshold(200_000, 20, 20)
+    # The matrices are small, so more threads only spin. Read when NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def run_app() -> None:
+    _tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # The console may not be UTF-8.
