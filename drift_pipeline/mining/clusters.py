@@ -1,4 +1,4 @@
-"""From clauses to clusters: one for each standing rule, the likeliest to be real first."""
+"""From clauses to clusters: one for each standing rule, the most worth acting on first."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from drift_pipeline.mining.linking import link_wordings
 from drift_pipeline.mining.markers import group_by_signature
 from drift_pipeline.mining.meaning import Meaning
 from drift_pipeline.mining.pool import Pool, build_pool
-from drift_pipeline.mining.ranking import Group, describe_groups, gather_evidence
+from drift_pipeline.mining.ranking import Group, describe_groups, gather_evidence, rank_groups
 from drift_pipeline.mining.wording import choose_sentence, find_entry, guess_kind
 from drift_pipeline.records.mining import Candidate, Cluster, Evidence, make_cluster_id
 from drift_pipeline.records.prompts import Prompt
@@ -48,7 +48,8 @@ def find_clusters(
     confidences = meaning.models["finding"].predict(describe_groups(pool, groups)).round(3)
     corrections = {candidate.prompt_id for candidate in candidates if candidate.correction}
     clusters: list[Cluster] = []
-    for place in np.argsort(-confidences, kind="stable")[:_MOST_CLUSTERS]:
+    sessions = [len(set(pool.sessions[group.rows].tolist())) for group in groups]
+    for place in rank_groups(confidences, sessions)[:_MOST_CLUSTERS]:
         group, confidence = groups[place], float(confidences[place])
         if confidence < LEAST_CONFIDENCE:
             break

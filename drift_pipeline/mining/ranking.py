@@ -9,6 +9,7 @@ from drift_pipeline.mining.linking import compare_groups
 from drift_pipeline.mining.pool import Pool, Rows
 from drift_pipeline.mining.stance import are_opposed
 from drift_pipeline.mining.weights import Features, Floats
+from drift_pipeline.records.mining import CONFIDENT
 
 
 @dataclass(frozen=True)
@@ -72,3 +73,11 @@ def describe_groups(pool: Pool, groups: Sequence[Group]) -> Features:
         if are_opposed(leads[weaker], leads[stronger]):
             echoes[weaker, stronger] = 0
     return features | {"echo": echoes.max(axis=1)}
+
+
+def rank_groups(confidences: Floats, sessions: Sequence[int]) -> list[int]:
+    """Order the confident groups by how often they cost the user, and then the rest by chance."""
+    worth = np.where(
+        confidences >= CONFIDENT, confidences * np.log2(np.add(sessions, 1)), confidences
+    )
+    return [int(place) for place in np.argsort(-worth, kind="stable")]

@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from drift_pipeline.mining.dangers import find_dangers
 from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.ranking import rank_groups
 from drift_pipeline.mining.routines import find_routines
 from drift_pipeline.mining.wording import tidy
 from drift_pipeline.records.mining import CONFIDENT
@@ -68,6 +70,11 @@ def test_a_burst_ranks_below_a_repeat_across_sessions():
     spread = make_history(NO_COMMIT + ORDINARY)
     burst = [replace(prompt, session="s0", ts=spread[0].ts) for prompt in spread[:4]] + spread[4:]
     assert mine(burst)[0].confidence < mine(spread)[0].confidence
+
+
+def test_confident_findings_rank_by_sessions_and_possible_ones_by_confidence():
+    confidences = np.array([0.3, 0.9, 0.6, 0.4, CONFIDENT])
+    assert rank_groups(confidences, [90, 3, 40, 2, 1]) == [2, 1, 4, 3, 0]
 
 
 def test_plain_commands_and_pastes_are_no_findings():
