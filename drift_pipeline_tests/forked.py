@@ -30,7 +30,7 @@ def refuse_the_network():
     sys.addaudithook(refuse)
 
 
-def _run(arguments, environment, folder, log, prepare):
+def _run(arguments, environment, folder, log, prepare, ready):
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)
@@ -41,7 +41,13 @@ def _run(arguments, environment, folder, log, prepare):
     sys.argv = ["drift", *arguments]
     if prepare:
         prepare()
-    main()
+    try:
+        ready.close()
+        main()
+    except KeyboardInterrupt:  # It came before `main` did.
+        sys.exit(130)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 class Forked:
@@ -50,8 +56,12 @@ class Forked:
     def __init__(self, *arguments, prepare=None):
         self._log = Path(tempfile.mkdtemp(dir=Path.home())) / "output.txt"
         given = (list(map(str, arguments)), dict(os.environ), Path.cwd(), self._log, prepare)
-        self.process = _PROCESSES.Process(target=_run, args=given)
-        self.process.start()
+        waiting, ready = _PROCESSES.Pipe(duplex=False)
+        self.process = _PROCESSES.Process(target=_run, args=(*given, ready))
+        with waiting:
+            with ready:
+                self.process.start()
+            waiting.poll(300)  # Until the process closes its end.
 
     def signal_after(self, seconds, number):
         """Send a signal, and tell whether the command was still there to get it."""

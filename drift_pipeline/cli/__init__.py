@@ -12,6 +12,9 @@ def main() -> None:
         capture()
         return
 
-    from drift_pipeline.cli.app import run_app
+    try:
+        from drift_pipeline.cli.app import run_app
 
-    run_app()
+        run_app()
+    except KeyboardInterrupt:  # The parser handles it, but only once it has loaded.
+        sys.exit(130)
