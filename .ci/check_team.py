@@ -66,7 +66,9 @@ class Site:
         self.environment = {"PATH": os.defpath, "HOME": str(folder), "LANG": "C.UTF-8"}
         self._servers: dict[str, subprocess.Popen[bytes]] = {}
 
-    def _open(self, name: str, command: tuple[object, ...], **more: Any) -> subprocess.Popen[bytes]:
+    def launch(
+        self, name: str, command: tuple[object, ...], **more: Any
+    ) -> subprocess.Popen[bytes]:
         home = {"DRIFT_HOME": str(more.pop("home").root)} if "home" in more else {}
         with (self.folder / f"{name}.log").open("ab") as log:
             process = subprocess.Popen(
@@ -93,10 +95,10 @@ class Site:
         process.wait()
 
     def run(self, name: str, *command: object, **more: Any) -> None:
-        require(self._open(name, command, **more).wait(PATIENCE_S) == 0, f"{name} failed.")
+        require(self.launch(name, command, **more).wait(PATIENCE_S) == 0, f"{name} failed.")
 
     def start(self, name: str, *command: object, **more: Any) -> None:
-        self._servers[name] = self._open(name, command, **more)
+        self._servers[name] = self.launch(name, command, **more)
 
     def wait_until(self, is_done: Callable[[], bool], what: str) -> None:
         deadline = time.monotonic() + PATIENCE_S
@@ -184,12 +186,16 @@ def merge_two_people(site: Site, turns: list[dict[str, Any]], host: Home) -> Non
         site.run("merge", *DRIFT, "merge", home.root, "--person", person, home=host)
 
 
-def backfill_alone(site: Site, host: Home) -> Home:
+@contextmanager
+def backfilling_alone(site: Site, host: Home) -> Iterator[Home]:
+    """Backfill a copy of the archive in one process, which has finished when the block ends."""
     alone = Home(site.folder / "alone").create()
     for path in (host.archive, host.settings):
         shutil.copy(path, alone.root)
-    site.run("alone", *DRIFT, "backfill", "--from", QUARTERS[0], "--to", QUARTERS[-1], home=alone)
-    return alone
+    command = (*DRIFT, "backfill", "--from", QUARTERS[0], "--to", QUARTERS[-1])
+    process = site.launch("alone", command, home=alone)
+    yield alone
+    require(process.wait(PATIENCE_S) == 0, "the single process failed.")
 
 
 def backfill_on_workers(site: Site, first: Home, second: Home) -> None:
@@ -241,10 +247,10 @@ def main() -> None:
         turns = list(map(json.loads, demo.history.read_text("utf-8").splitlines()))
         first, second = make_hosts(site, demo.rules)
         merge_two_people(site, turns, first)
-        alone = backfill_alone(site, first)
-        start_postgres(site)
-        start_redis(site)
-        backfill_on_workers(site, first, second)
+        with backfilling_alone(site, first) as alone:
+            start_postgres(site)
+            start_redis(site)
+            backfill_on_workers(site, first, second)
         compare_reports(first, alone)
         check_places(site, second, turns)
     print(f"The workers' reports equal a single process's ({time.monotonic() - started:.0f} s).")
