@@ -57,6 +57,7 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("curl ",), r"""\s(?:-u|--user)[ =]["']?[^\s:]{1,100}:(?P<secret>[^\s"']+)"""),
     (("mysql",), r"""mysql\w*[^\n]{0,200}? -p["']?(?P<secret>[^\s"']{4,})"""),
 )
+# Each stays within a line.
 _ASSIGNMENTS = (
     # Quoted, or as in an environment file: whatever the value looks like.
     rf"""(?i){_NAME}\\?["']?[ \t]{{0,8}}(?::=|=>|[:=])[ \t]{{0,8}}\\?(["'`])"""
@@ -90,6 +91,16 @@ def _replace(found: re.Match[str]) -> str:
     return found[0][:start] + MASK + found[0][end:]
 
 
+def _may_assign(lowered: str) -> bool:
+    return any(name in lowered and re.search(name + _MAY_ASSIGN, lowered) for name in _NAMES)
+
+
+def _mask_assignments(line: str) -> str:
+    for pattern in _ASSIGNMENTS if _may_assign(line.lower()) else ():
+        line = re.sub(pattern, _replace, line)
+    return line
+
+
 def mask_extra(text: str, patterns: Iterable[str]) -> str:
     """Mask the matches of a user's own regular expressions. Doing it again changes nothing."""
     for pattern in patterns:
@@ -108,7 +119,6 @@ def mask_secrets(text: str, extra_patterns: Iterable[str] = ()) -> str:
             if trigger in searched:
                 text = re.sub(pattern, _replace, text)
                 break
-    if any(name in lowered and re.search(name + _MAY_ASSIGN, lowered) for name in _NAMES):
-        for pattern in _ASSIGNMENTS:
-            text = re.sub(pattern, _replace, text)
+    if _may_assign(lowered):
+        text = "\n".join(map(_mask_assignments, text.split("\n")))
     return mask_extra(text, extra_patterns)
