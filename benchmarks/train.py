@@ -16,6 +16,7 @@ from benchmarks.training import stages
 from benchmarks.training.examples import read_modelled, read_project
 from benchmarks.training.export import add_plain_direction, export_encoder, export_heads
 from benchmarks.training.finetune import Heads, States
+from benchmarks.training.histories import read_histories
 from benchmarks.training.network import BASE_MODEL, Network
 from benchmarks.training.regression import write_ngrams
 from benchmarks.training.stacking import fit_stack
@@ -36,7 +37,8 @@ def train_encoders(projects: dict[str, Project], work: Path) -> None:
     heads = stages.train_on_written(network, tokenizer)
 
     examples = [*stages.read_written(), *read_modelled(list(projects.values()))]
-    examples += [example for project in projects.values() for example in read_project(project)]
+    for project in (*projects.values(), *read_histories(projects)):
+        examples += read_project(project)
     depth = stages.ON_PROJECTS.first_layer
     states = States(network, tokenizer, stages.list_clauses(examples), depth)
     trained: dict[str, tuple[Network, Heads]] = {
@@ -62,7 +64,9 @@ def main() -> None:
         train_encoders(projects, work)
     for name, fold in [*enumerate(FOLDS), ("all", ())]:
         if not (work / str(name) / "ngrams.json.gz").exists():
-            write_ngrams(_outside(fold, projects), work / str(name))
+            seen = _outside(fold, projects)
+            histories = read_histories([project.name for project in seen])
+            write_ngrams(seen + histories, work / str(name))
     fit_stack(projects, work)
     shutil.copytree(work / "all", MODEL_FOLDER, dirs_exist_ok=True)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.corpus import DATA, FOLDS, Project
+from benchmarks.corpus import DATA, FOLDS, TRAINING, Project
 from drift_pipeline.mining.catalogue import load_catalogue
 from drift_pipeline.mining.clauses import Span, normalise, split_clauses
 
@@ -19,6 +19,11 @@ class Example:
     project: str = ""
     form: str = ""
     language: str = ""
+
+    @property
+    def is_real(self) -> bool:
+        """Tell whether a person typed it to an agent."""
+        return self.project in TRAINING and self.form != "w"
 
 
 def _read_blocks(paths: Iterable[Path]) -> Iterator[Example]:

@@ -4,6 +4,7 @@ Does a clause carry a rule, which rule is it, and is its prompt a correction. Ea
 prototype vector that its clauses are drawn to, which makes the cosine mean "the same rule".
 """
 
+import copy
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,6 +31,7 @@ class Schedule:
     epochs: int
     rate: float
     no_rule_class: bool  # Whether clauses without a rule are pushed away from every prototype.
+    written_weight: float  # Of a model-written clause in the two scores, where a real one has 1.
 
 
 class States:
@@ -69,6 +71,8 @@ class Heads(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.scores = nn.Linear(WIDTH, 2)  # Carries a rule; is a correction.
+        # Model-written sentences draw both lines elsewhere, so they get scores that do not ship.
+        self.written_scores = copy.deepcopy(self.scores)
         self.metric = nn.Linear(WIDTH, WIDTH)
         nn.init.eye_(self.metric.weight)
         nn.init.zeros_(self.metric.bias)
@@ -143,23 +147,27 @@ def _rule_loss(
     return (losses * torch.tensor(weights)).sum() / len(clauses)
 
 
-def _score_loss(heads: Heads, vectors: Tensor, batch: list[Example]) -> Tensor:
-    carries, corrects = heads.scores(functional.dropout(vectors, 0.1)).unbind(1)
-    truth = torch.tensor([float(bool(rules)) for example in batch for rules in example.rules])
-    weights = torch.tensor(
-        [
-            # Lines of rule files teach the metric; what people type teaches detection.
-            0.2 if example.form == "w" else 2.0 if example.project and rules else 1.0
-            for example in batch
-            for rules in example.rules
-        ]
-    )
+def _weigh_clause(example: Example, rules: tuple[str, ...], written: float) -> float:
+    if example.is_real:
+        return 2.0 if rules else 1.0
+    # Lines of rule files teach the metric; what people type teaches detection.
+    return 0.2 if example.form == "w" else written
+
+
+def _score_loss(heads: Heads, vectors: Tensor, batch: list[Example], written: float) -> Tensor:
+    clauses = [(example, rules) for example in batch for rules in example.rules]
+    vectors = functional.dropout(vectors, 0.1)
+    real = torch.tensor([[example.is_real] for example, _ in clauses])
+    carries, corrects = heads.scores(vectors).where(real, heads.written_scores(vectors)).unbind(1)
+    truth = torch.tensor([float(bool(rules)) for _, rules in clauses])
+    weights = torch.tensor([_weigh_clause(*clause, written) for clause in clauses])
     loss = functional.binary_cross_entropy_with_logits(carries, truth, weights, reduction="sum")
     prompts = corrects.split([len(example.clauses) for example in batch])
     for example, logits in zip(batch, prompts, strict=True):
         if example.correction is not None:
             target = torch.tensor(float(example.correction))
-            loss = loss + functional.binary_cross_entropy_with_logits(logits.logsumexp(0), target)
+            error = functional.binary_cross_entropy_with_logits(logits.logsumexp(0), target)
+            loss = loss + (1.5 if example.is_real else written) * error
     return loss / len(truth)
 
 
@@ -192,7 +200,8 @@ def finetune(
     groups = [
         {"params": network.layers[schedule.first_layer :].parameters(), "lr": schedule.rate},
         {"params": heads.metric.parameters(), "lr": 2 * schedule.rate},
-        {"params": [*heads.scores.parameters(), heads.prototypes], "lr": 2e-3},
+        {"params": [*heads.scores.parameters(), *heads.written_scores.parameters()], "lr": 2e-3},
+        {"params": [heads.prototypes], "lr": 2e-3},
     ]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
     pace = torch.optim.lr_scheduler.LambdaLR(
@@ -204,7 +213,7 @@ def finetune(
         vectors = states.encode(network, [text for example in batch for text in example.clauses])
         which, whether = (
             _rule_loss(heads, vectors, batch, targets, schedule.no_rule_class),
-            _score_loss(heads, vectors, batch),
+            _score_loss(heads, vectors, batch, schedule.written_weight),
         )
         (which + 2 * whether).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)

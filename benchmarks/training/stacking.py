@@ -82,7 +82,7 @@ def fit_ranking(stack: Stack) -> None:
         if groups := ranking.gather_evidence(pool, linking.link_wordings(pool)):
             features = ranking.describe_groups(pool, groups)
             real, claimed = np.zeros(len(groups), bool), set()
-            for place in np.argsort(-features["mass"], kind="stable"):
+            for place in ranking.order_by_weight(pool, groups):
                 said = [prompts[row].id for row in pool.prompts[groups[place].rows]]
                 rule = project.find_rule(said, claimed)
                 real[place] = rule is not None

@@ -1,7 +1,7 @@
 """The two rounds of fine-tuning.
 
 The first sees only model-written sentences, so every fold of the cross-validation can share it.
-The second adds the labelled projects of one fold.
+The second adds the labelled projects outside one fold, and what was written in their manner.
 """
 
 import copy
@@ -21,14 +21,17 @@ from benchmarks.training.examples import (
     read_project,
 )
 from benchmarks.training.finetune import Heads, Schedule, States, finetune
+from benchmarks.training.histories import read_histories
 from benchmarks.training.network import Network
 
 SEED = 7
-ON_WRITTEN = Schedule(first_layer=3, epochs=3, rate=1.5e-4, no_rule_class=False)
-ON_PROJECTS = Schedule(first_layer=6, epochs=2, rate=1e-4, no_rule_class=True)
+ON_WRITTEN = Schedule(first_layer=3, epochs=3, rate=1.5e-4, no_rule_class=False, written_weight=1)
+ON_PROJECTS = Schedule(first_layer=6, epochs=2, rate=1.2e-4, no_rule_class=True, written_weight=0.6)
 _PLAIN_CLAUSES = 4  # Of one prompt, in one epoch.
 _REPEATS = 3  # Of one pasted template, in one epoch.
-_REPLAYED = 3500  # Model-written examples in each epoch of the second round.
+# For each epoch of the second round: the share of the histories, and the number of examples from
+# the first round. The last epoch leans on real prompts.
+_MIXTURES = ((1.0, 2500), (0.35, 2000))
 
 
 def read_written() -> list[Example]:
@@ -69,11 +72,21 @@ def train_on_projects(
     network, heads, written = copy.deepcopy(network), copy.deepcopy(heads), read_written()
     examples = [example for project in projects for example in read_project(project)]
     examples += read_modelled(projects)
-    entries = {f"{p.name}/{rule}": entry for p in projects for rule, entry in p.entries.items()}
-    heads.add_classes(examples, lambda texts: states.encode_all(network, texts))
+    histories = read_histories([project.name for project in projects])
+    invented = [example for history in histories for example in read_project(history)]
+    entries = {
+        f"{project.name}/{rule}": entry
+        for project in (*projects, *histories)
+        for rule, entry in project.entries.items()
+    }
+    heads.add_classes(examples + invented, lambda texts: states.encode_all(network, texts))
+    heads.scores.load_state_dict(heads.written_scores.state_dict())
+    mixtures = iter(_MIXTURES)
 
     def draw(chance: random.Random) -> list[Example]:
-        return _thin(examples, chance) + chance.sample(written, _REPLAYED)
+        share, replayed = next(mixtures)
+        some = chance.sample(invented, int(share * len(invented)))
+        return _thin(examples + some, chance) + chance.sample(written, replayed)
 
     finetune(network, heads, states, draw, entries, ON_PROJECTS, SEED)
     return network, heads

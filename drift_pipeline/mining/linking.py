@@ -15,13 +15,12 @@ from drift_pipeline.mining.pool import Pool, Rows
 from drift_pipeline.mining.stance import are_opposed
 from drift_pipeline.mining.weights import Floats
 
-CLEAR_SCORE = 0.18
+# Low, because faint clauses that agree closely are a rule more often than clear ones that do not.
+_LEAST_SCORE = 0.08
 # Spelling catches what the encoder cannot know: a project's own tools and names.
 _SPELLING_SHARE = 0.35
-_LINK = 0.45
-_JOIN = 0.48
-_JOIN_SLOPE = 0.15
-_MERGE_COSINE = 0.72
+_LINK = 0.5
+_MERGE_COSINE = 0.74
 _BLOCK = 2000
 _DENSE_ROWS = 64
 # So far apart that no average brings a rule and its opposite together.
@@ -34,7 +33,7 @@ def _multiply(left: sparse.csr_array, right: sparse.csr_array) -> Floats:
     return np.hstack([left @ part.T.toarray(order="C") for part in parts])
 
 
-def compare_groups(pool: Pool, left: Sequence[Rows], right: Sequence[Rows]) -> Floats:
+def _compare(pool: Pool, left: Sequence[Rows], right: Sequence[Rows]) -> Floats:
     """Return the mean similarity between the wordings of each pair of groups."""
 
     def average(groups: Sequence[Rows]) -> tuple[Floats, sparse.csr_array]:
@@ -72,40 +71,34 @@ def _merge_close(pool: Pool, groups: Sequence[Rows]) -> list[Rows]:
     return _link(pool, groups, centres @ centres.T, _MERGE_COSINE)
 
 
-def _link_blocks(pool: Pool, wordings: Rows, scores: Floats, least: float) -> list[Rows]:
+def _attach(pool: Pool, groups: Sequence[Rows], weak: Sequence[Rows]) -> list[Rows]:
+    """Add each weak group to the one that it is close to. The others are dropped."""
+    parts = [[group] for group in groups]
+    for start in range(0, len(weak), _BLOCK):
+        block = weak[start : start + _BLOCK]
+        similarity = _compare(pool, block, groups)
+        for row in np.flatnonzero(similarity.max(axis=1) >= _LINK).tolist():
+            best = int(similarity[row].argmax())
+            if not are_opposed(pool.texts[block[row][0]], pool.texts[groups[best][0]]):
+                parts[best].append(block[row])
+    return [np.concatenate(joined) for joined in parts]
+
+
+def link_wordings(pool: Pool) -> list[Rows]:
+    """Group the wordings. Each group starts with a clear one."""
+    scores = np.zeros(len(pool.texts))
+    np.maximum.at(scores, pool.wordings, pool.scores)
+    wordings = np.flatnonzero(scores >= _LEAST_SCORE)
     # In order of catalogue class, so that a block holds wordings that may belong together.
     wordings = wordings[np.argsort(pool.classes[wordings].argmax(axis=1), kind="stable")]
     groups: list[Rows] = []
     for start in range(0, len(wordings), _BLOCK):
         block = wordings[start : start + _BLOCK]
         singles = list(block[np.argsort(-scores[block], kind="stable"), None])
-        groups += _link(pool, singles, compare_groups(pool, singles, singles), least)
+        groups += _link(pool, singles, _compare(pool, singles, singles), _LINK)
     strength = np.bincount(pool.wordings, pool.scores)
-    groups = sorted(groups, key=lambda group: -strength[group].sum())[:_BLOCK]
+    groups.sort(key=lambda group: -strength[group].sum())
     if len(wordings) > _BLOCK:
-        return _link(pool, groups, compare_groups(pool, groups, groups), least)
-    return groups
-
-
-def _attach(pool: Pool, groups: Sequence[Rows], faint: Rows, scores: Floats) -> list[Rows]:
-    """Add each faint wording to the group that it is close to, if there is one."""
-    joining: list[list[int]] = [[] for _ in groups]
-    for start in range(0, len(faint), _BLOCK):
-        block = faint[start : start + _BLOCK]
-        similarity = compare_groups(pool, list(block[:, None]), groups)
-        # The fainter a clause, the closer it must be.
-        needed = _JOIN + _JOIN_SLOPE * np.log(CLEAR_SCORE / scores[block])
-        for row in np.flatnonzero(similarity.max(axis=1) >= needed):
-            best = int(similarity[row].argmax())
-            if not are_opposed(pool.texts[block[row]], pool.texts[groups[best][0]]):
-                joining[best].append(block[row])
-    return [np.array([*group, *more], np.intp) for group, more in zip(groups, joining, strict=True)]
-
-
-def link_wordings(pool: Pool) -> list[Rows]:
-    """Group the wordings. Each group starts with its clearest one."""
-    scores = np.zeros(len(pool.texts))
-    np.maximum.at(scores, pool.wordings, pool.scores)
-    if not (groups := _link_blocks(pool, np.flatnonzero(scores >= CLEAR_SCORE), scores, _LINK)):
-        return []
-    return _attach(pool, _merge_close(pool, groups), np.flatnonzero(scores < CLEAR_SCORE), scores)
+        strong, weak = groups[:_BLOCK], groups[_BLOCK:]
+        groups = _attach(pool, _link(pool, strong, _compare(pool, strong, strong), _LINK), weak)
+    return _merge_close(pool, groups) if groups else []

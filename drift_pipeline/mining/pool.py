@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from drift_pipeline.mining.clauses import normalise
+from drift_pipeline.mining.clauses import normalise, split_words
 from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.ngrams import clause_ngrams, score_ngrams
 from drift_pipeline.mining.stance import list_stems
 from drift_pipeline.mining.weights import Floats
 from drift_pipeline.records.mining import Candidate, Clause
@@ -38,6 +39,10 @@ class Pool:
     vectors: Floats
     classes: Floats
     spellings: Any  # Sparse unit rows of character n-grams.
+    # How much it sounds like a rule, whatever its prompt: logits by the encoder and by n-grams.
+    carries: Floats
+    ngrams: Floats
+    lengths: Floats  # In words.
 
 
 def _number(keys: Iterable[Hashable]) -> Rows:
@@ -102,4 +107,7 @@ def build_pool(
         vectors=_map_blocks(meaning.place, encoded),
         classes=_map_blocks(meaning.classify_encoded, encoded),
         spellings=weigh_spellings(texts),
+        carries=_map_blocks(meaning.score, encoded)[:, 0],
+        ngrams=np.array([score_ngrams(clause_ngrams(t), meaning.ngrams["clause"]) for t in texts]),
+        lengths=np.array([len(split_words(text)) for text in texts], float),
     )

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from drift_pipeline.mining.linking import compare_groups
 from drift_pipeline.mining.pool import Pool, Rows
 from drift_pipeline.mining.stance import are_opposed
-from drift_pipeline.mining.weights import Features, Floats
+from drift_pipeline.mining.weights import Features, Floats, logit
 from drift_pipeline.records.mining import CONFIDENT
+
+_LARGE = 20
 
 
 @dataclass(frozen=True)
@@ -39,35 +41,56 @@ def gather_evidence(pool: Pool, linked: Sequence[Rows]) -> list[Group]:
     return groups
 
 
-def _describe(pool: Pool, group: Group) -> dict[str, float]:
-    rows = group.rows
-    wordings, inverse, copies = np.unique(
-        pool.wordings[rows], return_inverse=True, return_counts=True
+def _weigh(pool: Pool, group: Group) -> float:
+    """Add up a group's scores. The same words again say less than the same rule in new words."""
+    _, inverse, copies = np.unique(
+        pool.wordings[group.rows], return_inverse=True, return_counts=True
     )
-    # The same words again say less than the same rule in new words.
-    mass = (np.bincount(inverse, pool.scores[rows]) / copies * (1 + 0.5 * np.log(copies))).sum()
-    count = len(wordings)
-    together = float(compare_groups(pool, [wordings], [wordings])[0, 0])
+    means = np.bincount(inverse, pool.scores[group.rows]) / copies
+    return float(means @ (1 + 0.5 * np.log(copies)))
+
+
+def _measure_cohesion(rows: Any, alone: float) -> float:
+    """Return the mean cosine between different unit rows, or `alone` if there is one row."""
+    count = rows.shape[0]
+    total = float(np.square(rows.sum(axis=0)).sum())
+    return (total - count) / (count * (count - 1)) if count > 1 else alone
+
+
+def _describe(pool: Pool, group: Group) -> dict[str, float]:
+    rows, scores = group.rows, np.sort(pool.scores[group.rows])
+    said = pool.wordings[rows]
+    wordings = np.unique(said)
     sessions = len(set(pool.sessions[rows].tolist()))
     weeks = len(set(pool.weeks[rows].tolist()))
     return {
-        # In a long history plain commands pile up too, so sheer size soon counts for little.
-        "mass": np.log(mass) - 0.75 * max(np.log(mass / 5), 0),
-        "score": np.log(pool.scores[rows].mean()),
-        "sessions": np.log(min(sessions, 6)) + 0.25 * np.log(min(weeks, 4)),
-        "spread": np.log(sessions / len(rows)),
-        "cohesion": (together * count - 1) / (count - 1) if count > 1 else 0.6,
-        "catalogued": group.shares.max(),
+        # In a long history plain commands pile up too, so sheer size soon counts for nothing.
+        "size": np.log(min(len(rows), _LARGE)),
         "pair": len(rows) == 2,
+        "sessions": np.log(min(sessions, 6)) + 0.25 * np.log(min(weeks, 4)),
+        "score": np.log(scores.mean()),
+        "median": float(logit(np.median(scores))),
+        "second": float(logit(scores[-2 - len(rows) // _LARGE])),
+        "encoder": pool.carries[said].clip(-5, 5).mean(),
+        "words": pool.ngrams[said].mean(),
+        "length": np.log1p(pool.lengths[said]).mean(),
+        "meaning": _measure_cohesion(pool.vectors[wordings], 0.7),
+        "spelling": _measure_cohesion(pool.spellings[wordings], 0.5),
+        "catalogued": group.shares.max(),
     }
+
+
+def order_by_weight(pool: Pool, groups: Sequence[Group]) -> Rows:
+    return np.argsort([-_weigh(pool, group) for group in groups], kind="stable")
 
 
 def describe_groups(pool: Pool, groups: Sequence[Group]) -> Features:
     cases = [_describe(pool, group) for group in groups]
     features = {name: np.array([case[name] for case in cases], float) for name in cases[0]}
     # A group close to a stronger one is often the same rule again, unless it is the opposite.
-    centres, mass = np.stack([group.centre for group in groups]), features["mass"]
-    echoes = np.maximum(centres @ centres.T - 0.5, 0) * (mass[None] > mass[:, None])
+    centres = np.stack([group.centre for group in groups])
+    places = np.argsort(order_by_weight(pool, groups))
+    echoes = np.maximum(centres @ centres.T - 0.5, 0) * (places[None] < places[:, None])
     leads = [pool.clauses[group.rows[pool.scores[group.rows].argmax()]].text for group in groups]
     for weaker, stronger in np.argwhere(echoes).tolist():
         if are_opposed(leads[weaker], leads[stronger]):

@@ -66,6 +66,13 @@ def test_opposite_rules_never_merge(deed):
     assert {"p1", "p3", "p5", "p7"} in groups
 
 
+def test_a_history_linked_in_many_blocks_loses_no_evidence(monkeypatch):
+    prompts = make_history(NO_COMMIT + OWN_RULE + ORDINARY)
+    whole = [members(cluster) for cluster in mine(prompts)]
+    monkeypatch.setattr("drift_pipeline.mining.linking._BLOCK", 3)
+    assert [members(cluster) for cluster in mine(prompts)] == whole
+
+
 def test_a_burst_ranks_below_a_repeat_across_sessions():
     spread = make_history(NO_COMMIT + ORDINARY)
     burst = [replace(prompt, session="s0", ts=spread[0].ts) for prompt in spread[:4]] + spread[4:]
