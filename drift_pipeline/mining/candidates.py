@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from drift_pipeline.mining.catalogue import load_catalogue
 from drift_pipeline.mining.clauses import Span, normalise, split_clauses, split_words
 from drift_pipeline.mining.markers import read_by_markers
-from drift_pipeline.mining.meaning import Meaning
+from drift_pipeline.mining.meaning import Meaning, classify_cosines
 from drift_pipeline.mining.memo import join_texts
 from drift_pipeline.mining.ngrams import answer_ngrams, clause_ngrams, prompt_ngrams, score_ngrams
 from drift_pipeline.mining.weights import Features, Floats, logit
@@ -21,8 +21,8 @@ from drift_pipeline.records.prompts import Prompt
 from drift_pipeline.settings.mining import MiningSettings
 
 CORRECTION_THRESHOLD = 0.35
-# Low, because a faint clause still counts beside clear ones that say the same.
-_KEPT_SCORE = 0.04
+# Low, because faint clauses that agree closely are often a rule.
+_KEPT_SCORE = 0.08
 _BLOCK = 8192
 _ERROR = re.compile(r"error|exception|traceback|fail|fatal|panic|warning", re.IGNORECASE)
 
@@ -83,10 +83,8 @@ def read_clauses(prompts: Sequence[Prompt], meaning: Meaning) -> Reading:
     columns = np.zeros((len(texts), 5))
     for start in range(0, len(texts), _BLOCK):
         block = encoded[start : start + _BLOCK]
-        classes, cosines = (
-            meaning.classify_encoded(block),
-            meaning.project(block) @ meaning.prototypes.T,
-        )
+        cosines = meaning.project(block) @ meaning.prototypes.T
+        classes = classify_cosines(cosines)
         columns[start : start + _BLOCK] = np.column_stack(
             [meaning.score(block), classes.argmax(axis=1), classes.max(axis=1), cosines.max(axis=1)]
         )

@@ -4,6 +4,7 @@ Wordings are linked in blocks of bounded size and the blocks' groups are then li
 other, so the work grows in step with the history.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,13 +16,12 @@ from drift_pipeline.mining.pool import Pool, Rows
 from drift_pipeline.mining.stance import are_opposed
 from drift_pipeline.mining.weights import Floats
 
-# Low, because faint clauses that agree closely are a rule more often than clear ones that do not.
-_LEAST_SCORE = 0.08
 # Spelling catches what the encoder cannot know: a project's own tools and names.
 _SPELLING_SHARE = 0.35
 _LINK = 0.5
 _MERGE_COSINE = 0.74
-_BLOCK = 2000
+_BLOCK = 1000
+_STRONGEST = 2000  # Groups that are compared across blocks.
 _DENSE_ROWS = 64
 # So far apart that no average brings a rule and its opposite together.
 _OPPOSED = -20.0
@@ -56,12 +56,12 @@ def _link(pool: Pool, groups: Sequence[Rows], similarity: Floats, least: float) 
     for first, second in np.argwhere(np.triu(similarity >= 0.8 * least, 1)).tolist():
         if are_opposed(pool.texts[groups[first][0]], pool.texts[groups[second][0]]):
             similarity[first, second] = _OPPOSED
-    distances = squareform(np.maximum(1 - similarity, 0).round(4), checks=False)
+    distances = np.maximum(1 - squareform(similarity, checks=False), 0).round(4)
     labels = fcluster(linkage(distances, "average"), 1 - least, "distance")
-    return [
-        np.concatenate([groups[place] for place in np.flatnonzero(labels == label).tolist()])
-        for label in dict.fromkeys(labels.tolist())
-    ]
+    parts = defaultdict(list)
+    for label, group in zip(labels.tolist(), groups, strict=True):
+        parts[label].append(group)
+    return [np.concatenate(joined) for joined in parts.values()]
 
 
 def _merge_close(pool: Pool, groups: Sequence[Rows]) -> list[Rows]:
@@ -88,9 +88,8 @@ def link_wordings(pool: Pool) -> list[Rows]:
     """Group the wordings. Each group starts with a clear one."""
     scores = np.zeros(len(pool.texts))
     np.maximum.at(scores, pool.wordings, pool.scores)
-    wordings = np.flatnonzero(scores >= _LEAST_SCORE)
     # In order of catalogue class, so that a block holds wordings that may belong together.
-    wordings = wordings[np.argsort(pool.classes[wordings].argmax(axis=1), kind="stable")]
+    wordings = np.argsort(pool.classes.argmax(axis=1), kind="stable")
     groups: list[Rows] = []
     for start in range(0, len(wordings), _BLOCK):
         block = wordings[start : start + _BLOCK]
@@ -99,6 +98,6 @@ def link_wordings(pool: Pool) -> list[Rows]:
     strength = np.bincount(pool.wordings, pool.scores)
     groups.sort(key=lambda group: -strength[group].sum())
     if len(wordings) > _BLOCK:
-        strong, weak = groups[:_BLOCK], groups[_BLOCK:]
+        strong, weak = groups[:_STRONGEST], groups[_STRONGEST:]
         groups = _attach(pool, _link(pool, strong, _compare(pool, strong, strong), _LINK), weak)
-    return _merge_close(pool, groups) if groups else []
+    return _merge_close(pool, groups)

@@ -42,6 +42,12 @@ def _unit(rows: Floats) -> Floats:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
+def classify_cosines(cosines: Floats) -> Floats:
+    """Return each row's probability of each class. The remainder is another rule, or none."""
+    odds = np.exp(SHARPNESS * (cosines - OUTSIDE_COSINE))
+    return np.asarray(odds / (1 + odds.sum(axis=-1, keepdims=True)))
+
+
 class Meaning:
     """The trained models. Nothing is loaded before it is needed."""
 
@@ -123,9 +129,7 @@ class Meaning:
         return self.place(self.encode([normalise(text) for text in texts]))
 
     def classify_encoded(self, encoded: NDArray[np.float16]) -> Floats:
-        """Return each row's probability of each class. The remainder is another rule, or none."""
-        odds = np.exp(SHARPNESS * (self.project(encoded) @ self.prototypes.T - OUTSIDE_COSINE))
-        return np.asarray(odds / (1 + odds.sum(axis=-1, keepdims=True)))
+        return classify_cosines(self.project(encoded) @ self.prototypes.T)
 
     def classify_texts(self, texts: Sequence[str]) -> Floats:
         return self.classify_encoded(self.encode([normalise(text) for text in texts]))

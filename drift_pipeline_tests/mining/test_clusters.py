@@ -70,6 +70,7 @@ def test_a_history_linked_in_many_blocks_loses_no_evidence(monkeypatch):
     prompts = make_history(NO_COMMIT + OWN_RULE + ORDINARY)
     whole = [members(cluster) for cluster in mine(prompts)]
     monkeypatch.setattr("drift_pipeline.mining.linking._BLOCK", 3)
+    monkeypatch.setattr("drift_pipeline.mining.linking._STRONGEST", 3)
     assert [members(cluster) for cluster in mine(prompts)] == whole
 
 
