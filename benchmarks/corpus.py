@@ -3,7 +3,7 @@
 import csv
 import json
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -43,6 +43,16 @@ class Project:
         rules = Counter(r for p in prompts for r in self.labels[p]["rules"] if r not in claimed)
         rule, count = max(sorted(rules.items()), key=lambda item: item[1], default=(None, 0))
         return rule if count >= 2 and 2 * count > len(prompts) else None
+
+
+def list_modelled_files(folder: str, trained_on: Collection[str]) -> list[Path]:
+    """List the files written in the manner of a fold, for the folds that are trained on."""
+    return [
+        path
+        for number, fold in enumerate(FOLDS)
+        if set(fold) <= set(trained_on)
+        for path in sorted((DATA / folder).glob(f"fold{number}*.txt"))
+    ]
 
 
 def _read_lines(path: Path) -> list[dict[str, Any]]:

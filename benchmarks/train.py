@@ -36,7 +36,7 @@ def train_encoders(projects: dict[str, Project], work: Path) -> None:
     network = Network(base, kept)
     heads = stages.train_on_written(network, tokenizer)
 
-    examples = [*stages.read_written(), *read_modelled(list(projects.values()))]
+    examples = [*stages.read_written(), *read_modelled(projects)]
     for project in (*projects.values(), *read_histories(projects)):
         examples += read_project(project)
     depth = stages.ON_PROJECTS.first_layer

@@ -1,10 +1,10 @@
 """Training examples, from the model-written phrasings and from labelled projects."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.corpus import DATA, FOLDS, TRAINING, Project
+from benchmarks.corpus import DATA, TRAINING, Project, list_modelled_files
 from drift_pipeline.mining.catalogue import load_catalogue
 from drift_pipeline.mining.clauses import Span, normalise, split_clauses
 
@@ -47,11 +47,8 @@ def read_phrasings() -> Iterator[Example]:
         yield Example((normalise(entry.text),), ((entry.id,),), False, "", "w", "en")
 
 
-def read_modelled(projects: Sequence[Project]) -> Iterator[Example]:
-    """Read the sentences written in the manner of a fold, for the folds that are trained on."""
-    for number, fold in enumerate(FOLDS):
-        if set(fold) <= {project.name for project in projects}:
-            yield from _read_blocks((DATA / "modelled").glob(f"fold{number}-*.txt"))
+def read_modelled(trained_on: Collection[str]) -> Iterator[Example]:
+    return _read_blocks(list_modelled_files("modelled", trained_on))
 
 
 def read_ordinary_prompts() -> Iterator[Example]:

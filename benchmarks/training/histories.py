@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.corpus import DATA, FOLDS, Project
+from benchmarks.corpus import Project, list_modelled_files
 from drift_pipeline.mining.catalogue import load_catalogue
 from drift_pipeline.records.prompts import Prompt
 
@@ -52,11 +52,5 @@ def read_history(path: Path) -> Project:
     return project
 
 
-def read_histories(names: Collection[str]) -> list[Project]:
-    """Read the histories written in the manner of a fold, for the folds that are trained on."""
-    return [
-        read_history(path)
-        for number, fold in enumerate(FOLDS)
-        if set(fold) <= set(names)
-        for path in sorted((DATA / "histories").glob(f"fold{number}*.txt"))
-    ]
+def read_histories(trained_on: Collection[str]) -> list[Project]:
+    return [read_history(path) for path in list_modelled_files("histories", trained_on)]

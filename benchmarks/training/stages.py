@@ -71,8 +71,9 @@ def train_on_projects(
 ) -> tuple[Network, Heads]:
     network, heads, written = copy.deepcopy(network), copy.deepcopy(heads), read_written()
     examples = [example for project in projects for example in read_project(project)]
-    examples += read_modelled(projects)
-    histories = read_histories([project.name for project in projects])
+    names = [project.name for project in projects]
+    examples += read_modelled(names)
+    histories = read_histories(names)
     invented = [example for history in histories for example in read_project(history)]
     entries = {
         f"{project.name}/{rule}": entry
